@@ -1,0 +1,71 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <vector>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+enum class StackId : uint32_t { kEmpty = 0 };
+
+/// Call stacks as a prefix tree. Frames are views of the trace's strings.
+class CallStacks {
+ public:
+  struct Node {
+    std::string_view frame;
+    Role role = Role::kNone;
+    StackId parent{};
+    StackId module{};      ///< The stack cut after its innermost nn.Module.
+    StackId user_frame{};  ///< The stack cut after its innermost frame of the user's own code.
+    bool sets_up_parameters = false;
+  };
+
+  const Node& operator[](StackId stack) const { return nodes_[static_cast<size_t>(stack)]; }
+  /// `frame` must be interned: frames are told apart by their address.
+  StackId extend(StackId stack, std::string_view frame, Role role);
+  /// Takes a Label's `call_stack`.
+  StackId parse(std::string_view call_stack);
+
+  /// Such as `Net_0/Linear_1`. Empty outside any module.
+  std::string module_path(StackId stack) const;
+  std::string_view source_line(StackId stack) const { return (*this)[(*this)[stack].user_frame].frame; }
+  /// The innermost modules and frames of the user's code, outermost first. Without any, the innermost frame.
+  std::vector<std::string_view> telling_frames(StackId stack) const;
+
+ private:
+  template <typename Key, typename Value>
+  using Map = absl::flat_hash_map<Key, Value>;
+
+  std::vector<Node> nodes_{1};
+  Map<std::pair<StackId, const void*>, StackId> children_;
+  Map<const void*, StackId> parsed_;
+  absl::flat_hash_map<std::string_view, Role, absl::Hash<std::string_view>, std::equal_to<>> parsed_frames_;
+};
+
+/// Finds the Python frames that are open on one thread, for times that do not decrease.
+class FrameCursor {
+ public:
+  FrameCursor(const Trace& trace, const Track& track, CallStacks& stacks)
+      : trace_(trace), next_(track.spans.begin()), end_(track.spans.end()), stacks_(stacks) {}
+
+  StackId stack_at(Nanoseconds time) { return advance(time, end_); }
+  /// The stack that called `span`, which is on this thread.
+  StackId stack_of(const Span& span);
+
+ private:
+  StackId advance(Nanoseconds time, const Span* limit);
+  void close_before(Nanoseconds time);
+
+  const Trace& trace_;
+  const Span* next_;
+  const Span* end_;
+  CallStacks& stacks_;
+  std::vector<const Span*> open_;
+  std::vector<StackId> known_;  ///< For a prefix of `open_`. Most frames end before anyone asks.
+};
+
+}  // namespace peakscope

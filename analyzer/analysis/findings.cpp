@@ -1,0 +1,282 @@
+#include "analyzer/analysis/findings.hpp"
+
+#include <fmt/format.h>
+
+#include "analyzer/present/names.hpp"
+#include "analyzer/present/units.hpp"
+#include "formats/model/arithmetic.hpp"
+
+namespace peakscope {
+namespace {
+
+constexpr size_t kNameWidth = 70;
+constexpr int64_t kMebibyte = int64_t{1} << 20;
+
+template <typename Shares>
+int64_t total_bytes(const Shares& shares) {
+  int64_t total = 0;
+  for (const auto& share : shares) accumulate(total, share.bytes);
+  return total;
+}
+
+/// Words the findings about one device.
+class DeviceFindings {
+ public:
+  DeviceFindings(const Ownership& ownership, const Selection& selection, const DeviceReport& report)
+      : ownership_(ownership), selection_(selection), report_(report), device_(report.device.name()) {}
+
+  std::optional<Finding> out_of_memory() const {
+    if (report_.out_of_memory.empty()) return std::nullopt;
+    const OutOfMemory& first = report_.out_of_memory.front();
+    std::string text =
+        fmt::format("{} ran out of memory {}: {} asked for {} with {} allocated", device_, when(first.time),
+                    describe(first.site), format_bytes(first.requested), format_bytes(first.allocated));
+    if (first.reserved != kAbsent) text += fmt::format(" and {} reserved", format_bytes(first.reserved));
+    text += first.is_fragmentation()
+                ? ". Enough was free but not in one piece, so the cause is fragmentation: try "
+                  "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
+                : ". The cause is real use, not fragmentation: make this request or the rest smaller.";
+    return Finding{text, first.time};
+  }
+
+  std::optional<Finding> peak() const {
+    if (report_.peak() == 0) return std::nullopt;
+    std::string text =
+        fmt::format("{} peaks at {} {}", device_, format_bytes(report_.peak()), when(report_.at_peak.time));
+    if (report_.peak() > report_.baseline && report_.baseline > 0) {
+      text += fmt::format(", {} above its start", format_bytes(report_.peak() - report_.baseline));
+    }
+    std::vector<Share> operators = break_down(ownership_, report_.at_peak, Facet::kOperator);
+    std::erase_if(operators, [](const Share& share) { return share.blocks == 0 || share.name == "[memory]"; });
+    if (!operators.empty()) {
+      text += fmt::format("; the largest holder is {} with {}", shorten(operators[0].name, kNameWidth),
+                          part_of_peak(operators[0].bytes));
+    }
+    return Finding{text + ".", report_.at_peak.time};
+  }
+
+  std::optional<Finding> leak() const {
+    const Leaks& leaks = report_.leaks;
+    const bool grows = leaks.bytes_per_step > 0;
+    if (leaks.piles.empty() && (!grows || !leaks.retained.empty())) return std::nullopt;
+    std::string text = grows ? fmt::format("{} grows by {} per step", device_, format_bytes(leaks.bytes_per_step))
+                             : fmt::format("Blocks pile up on {}", device_);
+    if (leaks.piles.empty()) {
+      return Finding{text + fmt::format(" over {} steps, but no one place keeps adding blocks.", leaks.periods)};
+    }
+    const Pile& top = leaks.piles.front();
+    text +=
+        fmt::format(": {} is still held, {} of it from {}, which added to it in {} of {} {}. ",
+                    format_bytes(total_bytes(leaks.piles)), leaks.piles.size() == 1 ? "all" : format_bytes(top.bytes),
+                    describe(top.site), top.periods, leaks.periods, leaks.by_slices ? "slices of time" : "steps");
+    if (leaks.by_slices) {
+      text += "One long pass looks the same, so mark the steps with --step-span to be sure.";
+    } else if (ownership_.has_backward_pass) {
+      text += "Look for a list or a running sum that keeps tensors, and store .item() or .detach().cpu() instead.";
+    } else {
+      text += "These blocks are retained across steps: expected of a KV cache, otherwise a leak.";
+    }
+    return Finding{text};
+  }
+
+  /// A few bytes a step are worth a mention, but not the first one.
+  bool has_large_leak() const {
+    return std::max(report_.leaks.bytes_per_step, total_bytes(report_.leaks.piles)) > report_.peak() / 100;
+  }
+
+  std::optional<Finding> retained() const {
+    const std::vector<Share>& shares = report_.leaks.retained;
+    if (!report_.leaks.piles.empty() || total_bytes(shares) <= report_.peak() / 100) return std::nullopt;
+    return Finding{
+        fmt::format("{} is retained on {} after the step that made it, {} of it from {}. That is expected of a KV "
+                    "cache, whose size "
+                    "follows the batch and the context length.",
+                    format_bytes(total_bytes(shares)), device_, format_bytes(shares[0].bytes),
+                    shorten(shares[0].name, kNameWidth))};
+  }
+
+  /// One for each category that holds a fifth of the peak or more, largest first.
+  std::vector<Finding> categories() const {
+    std::vector<Finding> findings;
+    for (const Share& share : break_down(ownership_, report_.at_peak, Facet::kCategory)) {
+      if (share.bytes == 0 || share.bytes < report_.peak() / 5) break;
+      for (size_t index = 0; index < kCategoryCount; ++index) {
+        const auto category = static_cast<Category>(index);
+        const std::string text = category_name(category) == share.name ? advise(category, share.bytes) : "";
+        if (!text.empty()) findings.push_back({text, report_.at_peak.time});
+      }
+    }
+    return findings;
+  }
+
+  std::optional<Finding> idle_reserve() const {
+    if (report_.peak_reserved == kAbsent) return std::nullopt;
+    const int64_t idle = report_.peak_reserved - report_.peak();
+    if (idle < 64 * kMebibyte || idle < report_.peak_reserved / 4) return std::nullopt;
+    return Finding{fmt::format(
+        "The allocator reserves up to {} on {}, {} more than the peak needs: cache left by earlier work, or "
+        "fragmentation. torch.cuda.empty_cache() returns the first, and expandable_segments:True lessens the second.",
+        format_bytes(report_.peak_reserved), device_, format_bytes(idle))};
+  }
+
+ private:
+  std::string when(Nanoseconds time) const {
+    const std::string clock = "at " + format_time(time - ownership_.trace.range.from);
+    const auto step = std::ranges::find_if(selection_.steps, [&](const Step& s) { return s.range.contains(time); });
+    return step == selection_.steps.end() ? clock : fmt::format("in step {}, {}", step->number, clock);
+  }
+
+  std::string part_of_peak(int64_t bytes) const {
+    return fmt::format("{} ({} of the peak)", format_bytes(bytes), format_share(bytes, report_.peak()));
+  }
+
+  std::string describe(const Site& site) const {
+    std::string text =
+        site.owner == kNoIndex ? "code outside any operator" : shorten(ownership_.owner_name(site), kNameWidth);
+    const std::string module = ownership_.stacks.module_path(site.stack);
+    const std::string_view line = ownership_.stacks.source_line(site.stack);
+    if (!module.empty()) text += " in " + shorten(module, kNameWidth);
+    if (!line.empty()) text += " at " + shorten(line, kNameWidth);
+    return text;
+  }
+
+  /// Where most of one category's bytes come from: modules if the trace has them, else operators.
+  std::string main_sources(Category category) const {
+    constexpr size_t kMostSources = 3;
+    std::vector<Share> modules;
+    std::vector<Share> operators;
+    for (const auto& [site, bytes, blocks] : report_.at_peak.sites) {
+      if (site.category != category) continue;
+      operators.push_back({group_name(ownership_, site, Facet::kOperator), bytes, blocks});
+      if (std::string path = ownership_.stacks.module_path(site.stack); !path.empty()) {
+        modules.push_back({std::move(path), bytes, blocks});
+      }
+    }
+    const size_t depth = telling_module_depth(modules);
+    for (Share& module : modules) {
+      const std::string_view prefix = module_prefix(module.name, depth);
+      module.name = std::string(prefix.substr(prefix.rfind('/') + 1));
+    }
+    const bool by_module = total_bytes(modules) > total_bytes(operators) / 2;
+    std::vector<std::string> parts;
+    for (const Share& share : merge_shares(by_module ? modules : operators)) {
+      if (parts.size() == kMostSources || share.bytes < total_bytes(operators) / 50) break;
+      parts.push_back(fmt::format("{} ({})", shorten(share.name, kNameWidth), format_bytes(share.bytes)));
+    }
+    return parts.empty() ? "" : fmt::format(", led by {}", fmt::join(parts, ", "));
+  }
+
+  std::string advise_on_older_memory(int64_t bytes) const {
+    const auto [parameters, state] = report_.estimates;
+    std::string text = fmt::format("{} is older than the trace", part_of_peak(bytes));
+    if (parameters > 0 && parameters <= bytes) {
+      text += fmt::format(", by estimate {} of it parameters", format_bytes(parameters));
+      if (state > 0 && parameters + state <= bytes) text += fmt::format(" and {} Adam's state", format_bytes(state));
+    }
+    return text + ". Start recording before the model is built to see who holds it.";
+  }
+
+  std::string advise(Category category, int64_t bytes) const {
+    const auto say = [&](std::string_view subject, std::string_view remedy, bool name_sources = true) {
+      return fmt::format("{} {}{}. {}", subject, part_of_peak(bytes), name_sources ? main_sources(category) : "",
+                         remedy);
+    };
+    switch (category) {
+      case Category::kBeforeTrace: return advise_on_older_memory(bytes);
+      case Category::kParameter: return say("Parameters take", "A 16-bit or quantised copy would be smaller.", false);
+      case Category::kOptimizerState:
+        return say("Optimizer state takes", "An 8-bit or factored optimizer, or sharding it, would shrink that.",
+                   false);
+      case Category::kInput: return say("Inputs take", "A smaller batch or less prefetching would shrink that.");
+      case Category::kActivation:
+        return say(
+            "Activations take",
+            ownership_.has_backward_pass
+                ? "Checkpointing would free at most that much, and a smaller batch shrinks them in proportion."
+                : "The trace has no backward pass; if none follows, use torch.inference_mode() or a smaller batch.");
+      case Category::kGradient:
+        return say("Gradients take", "Freezing or sharding parameters, or stepping during backward, would shrink that.",
+                   false);
+      case Category::kAutogradDetail:
+        return say("Values passed between backward nodes take", "They shrink with the batch size.");
+      case Category::kTemporary:
+        return say("Temporaries take", "A fused or chunked form of that work would need less scratch memory.");
+      case Category::kUnknown: break;
+    }
+    return "";
+  }
+
+  const Ownership& ownership_;
+  const Selection& selection_;
+  const DeviceReport& report_;
+  std::string device_;
+};
+
+std::optional<Finding> slowest_row(const Table& table, bool on_device) {
+  const auto time_of = [&](const Row& row) {
+    return row.is_device != on_device ? 0 : (on_device ? row.device : row.cpu).self_time;
+  };
+  int64_t total = 0;
+  for (const Row& row : table.rows) accumulate(total, time_of(row));
+  if (total == 0) return std::nullopt;
+  const Row& slowest = *std::ranges::max_element(table.rows, {}, time_of);
+  return Finding{fmt::format("{} takes the most {}: {} in {} ({} of the total).", shorten(slowest.name, kNameWidth),
+                             on_device ? "GPU time" : "self time on the CPU", format_time(time_of(slowest)),
+                             count_of(slowest.calls, "call"), format_share(time_of(slowest), total))};
+}
+
+}  // namespace
+
+std::vector<Finding> make_findings(const Ownership& ownership, const Selection& selection,
+                                   const std::vector<DeviceReport>& devices, const Table* table) {
+  std::vector<Finding> findings;
+  const auto add = [&](std::optional<Finding> finding) {
+    if (finding && findings.size() < kMostFindings) findings.push_back(std::move(*finding));
+  };
+  std::vector<DeviceFindings> all;
+  all.reserve(devices.size());
+  for (const DeviceReport& report : devices) all.emplace_back(ownership, selection, report);
+  for (const DeviceFindings& device : all) add(device.out_of_memory());
+  if (!all.empty()) {
+    const DeviceFindings& main = all.front();
+    add(main.peak());
+    for (size_t index = 0; index < all.size(); ++index) {
+      if (all[index].has_large_leak() && devices[index].peak() > devices[0].peak() / 100) add(all[index].leak());
+    }
+    for (Finding& finding : main.categories()) add(std::move(finding));
+    add(main.retained());
+    if (!main.has_large_leak()) add(main.leak());
+    add(main.idle_reserve());
+  }
+  if (table != nullptr) {
+    add(slowest_row(*table, true));
+    add(slowest_row(*table, false));
+  }
+  return findings;
+}
+
+std::vector<std::string> recording_hints(const Ownership& ownership) {
+  const Origin& origin = ownership.trace.origin;
+  if (ownership.devices.empty()) {
+    return {origin.memory_was_requested
+                ? "This trace has no memory records although profile_memory was on. The likely cause is "
+                  "profile_all_threads=True, with which PyTorch records none: turn it off."
+                : "This trace has no memory records. In PyTorch, record them with "
+                  "torch.profiler.profile(profile_memory=True)."};
+  }
+  const auto lacks_addresses = [](const DeviceOwnership& device) { return !device.curve.has_addresses(); };
+  if (std::ranges::any_of(ownership.devices, lacks_addresses)) {
+    return {"These records have no addresses, so blocks cannot be followed. PyTorch 1.10 and later write them."};
+  }
+  std::vector<std::string> hints;
+  if (origin.format == Format::kMemorySnapshot) {
+    if (!ownership.has_python_frames)
+      hints.emplace_back("Record with stacks=\"all\" to see operators and source lines.");
+    return hints;
+  }
+  if (!ownership.has_python_frames) hints.emplace_back("Record with with_stack=True to see modules and source lines.");
+  if (!ownership.has_shapes) hints.emplace_back("Record with record_shapes=True to see shapes and parameter sizes.");
+  return hints;
+}
+
+}  // namespace peakscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "analyzer/analysis/holders.hpp"
+#include "analyzer/analysis/selection.hpp"
+
+namespace peakscope {
+
+/// Blocks from one place that step after step adds to, and nothing frees.
+struct Pile {
+  Site site;
+  int64_t bytes = 0;
+  int64_t blocks = 0;
+  int64_t periods = 0;  ///< How many steps or slices added to it.
+};
+
+struct Leaks {
+  int64_t bytes_per_step = kAbsent;  ///< The median growth from one step's end to the next.
+  bool by_slices = false;            ///< The trace has no steps, so equal slices of time stand in.
+  int64_t periods = 0;
+  std::vector<Pile> piles;  ///< Largest first.
+  /// By operator, the blocks that an inference step has left behind, such as a KV cache.
+  std::vector<Share> retained;
+};
+
+Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection);
+
+}  // namespace peakscope

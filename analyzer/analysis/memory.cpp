@@ -1,0 +1,106 @@
+#include "analyzer/analysis/memory.hpp"
+
+#include <fmt/format.h>
+
+#include "analyzer/present/units.hpp"
+#include "formats/model/arithmetic.hpp"
+#include "formats/model/error.hpp"
+
+namespace peakscope {
+namespace {
+
+void follow_selection(const Ownership& ownership, DeviceReport& report) {
+  const MemoryCurve& curve = report.source->curve;
+  report.peak_moment = report.first_moment;
+  report.peak_reserved = curve.reserved(report.first_moment);
+  for (size_t index = report.first_moment; index < report.last_moment; ++index) {
+    const MemoryRecord& record = curve.records()[index];
+    const size_t moment = index + 1;
+    if (curve.level(moment) > curve.level(report.peak_moment)) report.peak_moment = moment;
+    report.peak_reserved = std::max(report.peak_reserved, curve.reserved(moment));
+    if (record.out_of_memory) {
+      const Site site = record.bytes > 0 ? ownership.sites[report.source->sites[index]] : Site{};
+      report.out_of_memory.push_back({site, record.time, record.bytes, curve.level(moment), curve.reserved(moment)});
+    } else if (record.bytes != 0) {
+      ++(record.bytes > 0 ? report.allocations : report.frees);
+    }
+  }
+}
+
+std::array<int64_t, kCategoryCount> allocated_by_category(const Ownership& ownership, const DeviceOwnership& device) {
+  std::array<int64_t, kCategoryCount> sums{};
+  for (const Block& block : device.curve.blocks()) {
+    accumulate(sums[static_cast<size_t>(ownership.sites[device.sites[block.allocation]].category)], block.bytes);
+  }
+  return sums;
+}
+
+/// The parameters live where their gradients do. Where several devices have gradients, their split is not known.
+void add_estimates(const Ownership& ownership, std::vector<DeviceReport>& reports) {
+  if (ownership.parameter_bytes == 0) return;
+  DeviceReport* home = nullptr;
+  Estimates estimates;
+  for (DeviceReport& report : reports) {
+    const auto sums = allocated_by_category(ownership, *report.source);
+    const auto sum = [&](Category category) { return sums[static_cast<size_t>(category)]; };
+    const int64_t parameters = ownership.parameter_bytes;
+    if (sum(Category::kGradient) + sum(Category::kAutogradDetail) < parameters / 100) continue;
+    if (home != nullptr) return;
+    home = &report;
+    if (sum(Category::kParameter) < parameters) estimates.parameters = parameters;
+    if (ownership.uses_adam && sum(Category::kOptimizerState) < parameters) estimates.optimizer_state = 2 * parameters;
+  }
+  if (home != nullptr) home->estimates = estimates;
+}
+
+DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection) {
+  const MemoryCurve& curve = device.curve;
+  DeviceReport report{.source = &device,
+                      .device = curve.memory().device,
+                      .first_moment = curve.moment_before(selection.range.from),
+                      .last_moment = curve.moment_after(selection.range.to)};
+  report.baseline = curve.level(report.first_moment);
+  report.end = curve.level(report.last_moment);
+  follow_selection(ownership, report);
+  const Nanoseconds peak_time = report.peak_moment == report.first_moment
+                                    ? selection.visible(ownership.trace).from
+                                    : curve.records()[report.peak_moment - 1].time;
+  report.at_peak = find_holders(ownership, device, report.peak_moment, peak_time);
+  report.leaks = find_leaks(ownership, device, selection);
+  return report;
+}
+
+void keep_device(std::vector<DeviceReport>& reports, const std::string& wanted) {
+  std::vector<std::string> names;
+  names.reserve(reports.size());
+  for (const DeviceReport& report : reports) names.push_back(report.device.name());
+  std::erase_if(reports, [&](const DeviceReport& report) { return report.device.name() != wanted; });
+  if (reports.empty() && !names.empty()) {
+    throw Error(fmt::format("no memory records for {}; the trace has {}", wanted, fmt::join(names, ", ")));
+  }
+}
+
+}  // namespace
+
+std::vector<DeviceReport> analyse_memory(const Ownership& ownership, const Selection& selection,
+                                         const MemoryRequest& request) {
+  const TimeRange whole = ownership.trace.range;
+  if (request.at && *request.at > whole.to - whole.from) {
+    throw Error(fmt::format("the trace ends at {}", format_time(whole.to - whole.from)));
+  }
+  std::vector<DeviceReport> reports;
+  reports.reserve(ownership.devices.size());
+  for (const DeviceOwnership& device : ownership.devices) {
+    DeviceReport& report = reports.emplace_back(analyse_device(ownership, device, selection));
+    if (!request.at) continue;
+    const Nanoseconds time = whole.from + *request.at;
+    report.at_time = find_holders(ownership, device, device.curve.moment_after(time), time);
+  }
+  add_estimates(ownership, reports);
+  if (!request.device.empty()) keep_device(reports, request.device);
+  std::ranges::stable_sort(reports, std::greater(),
+                           [](const DeviceReport& report) { return std::pair(report.device.is_gpu(), report.peak()); });
+  return reports;
+}
+
+}  // namespace peakscope

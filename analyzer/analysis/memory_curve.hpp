@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+/// An allocation and, if the trace has it, its free.
+struct Block {
+  uint32_t allocation = 0;   ///< An index into the device's records.
+  uint32_t free = kNoIndex;  ///< Likewise. Where the free is missing, the record that shows it has happened.
+  int64_t bytes = 0;
+
+  /// A moment is the number of records that have happened.
+  bool is_alive_at(size_t moment) const { return allocation < moment && moment <= free; }
+};
+
+/// One device's memory in use, at each moment: before the first record, and after each.
+class MemoryCurve {
+ public:
+  explicit MemoryCurve(const DeviceMemory& memory);
+
+  const Column<MemoryRecord>& records() const { return memory_->records; }
+  const DeviceMemory& memory() const { return *memory_; }
+  int64_t level(size_t moment) const { return levels_[moment]; }
+  /// What the allocator holds, or kAbsent.
+  int64_t reserved(size_t moment) const { return reserved_.empty() ? kAbsent : reserved_[moment]; }
+  /// In the order of their allocation. Empty if the records have no addresses.
+  const std::vector<Block>& blocks() const { return blocks_; }
+  bool has_addresses() const { return has_addresses_; }
+
+  /// The moment just before the records at `time`.
+  size_t moment_before(Nanoseconds time) const;
+  size_t moment_after(Nanoseconds time) const { return moment_before(time + 1); }
+
+ private:
+  int64_t pair_records();
+  int64_t deepest_deficit() const;
+  void follow_records(int64_t baseline);
+  void follow_reserved();
+  void end_surplus_blocks();
+
+  const DeviceMemory* memory_;
+  bool has_addresses_;
+  std::vector<int64_t> levels_;
+  std::vector<int64_t> reserved_;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace peakscope

@@ -1,0 +1,158 @@
+#include "analyzer/analysis/memory_timeline.hpp"
+
+#include "formats/model/arithmetic.hpp"
+
+namespace peakscope {
+namespace {
+
+std::vector<size_t> telling_moments(const DeviceReport& report, TimeRange range, size_t columns) {
+  const MemoryCurve& curve = report.source->curve;
+  const Nanoseconds width = ((range.to - range.from) / static_cast<int64_t>(columns)) + 1;
+  const bool keeps_all = report.last_moment - report.first_moment <= 3 * columns;
+  std::vector<size_t> moments{report.first_moment};
+  for (size_t first = report.first_moment + 1; first <= report.last_moment;) {
+    const Nanoseconds column_end = range.clamp(curve.records()[first - 1].time) + width;
+    const size_t last = keeps_all ? first : std::clamp(curve.moment_before(column_end), first, report.last_moment);
+    size_t lowest = first;
+    size_t highest = first;
+    size_t most_reserved = last;
+    for (; first <= last; ++first) {
+      if (curve.level(first) < curve.level(lowest)) lowest = first;
+      if (curve.level(first) > curve.level(highest)) highest = first;
+      if (curve.reserved(first) > curve.reserved(most_reserved)) most_reserved = first;
+    }
+    moments.insert(moments.end(), {lowest, highest, most_reserved, last});
+  }
+  std::ranges::sort(moments);
+  moments.erase(std::unique(moments.begin(), moments.end()), moments.end());
+  return moments;
+}
+
+/// Which layer each site's blocks go to.
+struct LayerPlan {
+  std::vector<std::string> names;  ///< The first takes memory older than the trace, the last all that is left.
+  std::vector<uint32_t> of_site;
+};
+
+LayerPlan plan_categories(const Ownership& ownership) {
+  LayerPlan plan;
+  for (size_t index = 0; index < kCategoryCount; ++index) {
+    plan.names.emplace_back(category_name(static_cast<Category>(index)));
+  }
+  for (const Site& site : ownership.sites) plan.of_site.push_back(static_cast<uint32_t>(site.category));
+  return plan;
+}
+
+/// The largest holders at the peak get a layer each.
+LayerPlan plan_largest(const Ownership& ownership, const Holders& peak, Facet facet) {
+  std::vector<Share> shares = break_down(ownership, peak, facet);
+  std::erase_if(shares, [](const Share& share) { return share.blocks == 0; });
+  const size_t depth = facet == Facet::kModule ? telling_module_depth(shares) : 0;
+  const auto layer_name = [&](const std::string& name) {
+    return facet == Facet::kModule ? std::string(module_prefix(name, depth)) : name;
+  };
+  for (Share& share : shares) share.name = layer_name(share.name);
+  LayerPlan plan{.names = {std::string(category_name(Category::kBeforeTrace))}};
+  for (const Share& share : merge_shares(std::move(shares))) {
+    if (plan.names.size() < kCategoryCount - 1) plan.names.push_back(share.name);
+  }
+  for (const Site& site : ownership.sites) {
+    const auto layer =
+        std::find(plan.names.begin() + 1, plan.names.end(), layer_name(group_name(ownership, site, facet)));
+    plan.of_site.push_back(static_cast<uint32_t>(layer - plan.names.begin()));
+  }
+  plan.names.emplace_back("other");
+  return plan;
+}
+
+std::vector<Layer> fill_layers(const DeviceOwnership& device, const std::vector<size_t>& moments,
+                               const LayerPlan& plan) {
+  std::vector<Layer> layers;
+  layers.reserve(plan.names.size());
+  for (const std::string& name : plan.names) layers.push_back({name, std::vector<int64_t>(moments.size())});
+  // Each block adds to its layer at its first point and takes away after its last; a running sum does the rest.
+  auto first = moments.begin();
+  for (const Block& block : device.curve.blocks()) {
+    while (first != moments.end() && *first <= block.allocation) ++first;
+    if (first == moments.end() || *first > block.free) continue;
+    std::vector<int64_t>& changes = layers[plan.of_site[device.sites[block.allocation]]].bytes;
+    accumulate(changes[first - moments.begin()], block.bytes);
+    const auto after = std::upper_bound(first, moments.end(), block.free);
+    if (after != moments.end()) accumulate(changes[after - moments.begin()], -block.bytes);
+  }
+  std::vector<int64_t> sums(layers.size());
+  for (size_t point = 0; point < moments.size(); ++point) {
+    int64_t in_blocks = 0;
+    for (size_t layer = 0; layer < layers.size(); ++layer) {
+      accumulate(sums[layer], layers[layer].bytes[point]);
+      accumulate(in_blocks, layers[layer].bytes[point] = sums[layer]);
+    }
+    const Remainder remainder = remainder_at(device.curve, moments[point], in_blocks);
+    layers.front().bytes[point] += remainder.before_trace;
+    layers.back().bytes[point] += remainder.unknown;
+  }
+  std::erase_if(layers, [](const Layer& layer) { return std::ranges::max(layer.bytes) <= 0; });
+  return layers;
+}
+
+struct FlamePath {
+  std::vector<std::string_view> frames;
+  int64_t bytes = 0;
+};
+
+/// `paths` are sorted, and share their first `depth` frames.
+FlameNode fold_paths(std::string_view name, std::span<const FlamePath> paths, size_t depth, int64_t smallest) {
+  FlameNode node{.name = std::string(name)};
+  for (const FlamePath& path : paths) accumulate(node.bytes, path.bytes);
+  while (!paths.empty() && node.bytes >= smallest) {
+    const std::vector<std::string_view>& frames = paths.front().frames;
+    size_t count = 1;
+    if (frames.size() > depth) {
+      while (count < paths.size() && paths[count].frames[depth] == frames[depth]) ++count;
+      FlameNode child = fold_paths(frames[depth], paths.first(count), depth + 1, smallest);
+      if (child.bytes >= smallest) node.children.push_back(std::move(child));
+    }
+    paths = paths.subspan(count);
+  }
+  std::ranges::stable_sort(node.children, std::greater(), &FlameNode::bytes);
+  return node;
+}
+
+}  // namespace
+
+MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& report, TimeRange range, size_t columns) {
+  const MemoryCurve& curve = report.source->curve;
+  std::vector<size_t> moments = telling_moments(report, range, columns);
+  moments.push_back(moments.back());  // The last value holds to the end of the range.
+  MemoryTimeline timeline;
+  for (const size_t moment : moments) {
+    timeline.times.push_back(moment == report.first_moment ? range.from
+                                                           : range.clamp(curve.records()[moment - 1].time));
+    timeline.allocated.push_back(curve.level(moment));
+    if (curve.reserved(moment) != kAbsent) timeline.reserved.push_back(curve.reserved(moment));
+  }
+  timeline.times.back() = range.to;
+  for (const Facet facet : {Facet::kCategory, Facet::kOperator, Facet::kModule}) {
+    if (facet != Facet::kCategory && (!curve.has_addresses() || !has_facet(ownership, facet))) continue;
+    const LayerPlan plan =
+        facet == Facet::kCategory ? plan_categories(ownership) : plan_largest(ownership, report.at_peak, facet);
+    timeline.stackings.push_back({facet, fill_layers(*report.source, moments, plan)});
+  }
+  return timeline;
+}
+
+FlameNode make_flame_graph(const Ownership& ownership, const Holders& holders) {
+  constexpr int64_t kNarrowestShare = 500;
+  std::vector<FlamePath> paths{{{category_name(Category::kBeforeTrace)}, holders.remainder.before_trace},
+                               {{category_name(Category::kUnknown)}, holders.remainder.unknown}};
+  for (const SiteShare& share : holders.sites) {
+    std::vector<std::string_view> frames = ownership.stacks.telling_frames(share.site.stack);
+    frames.insert(frames.begin(), category_name(share.site.category));
+    frames.push_back(ownership.owner_name(share.site));
+    paths.push_back({std::move(frames), share.bytes});
+  }
+  std::ranges::sort(paths, {}, &FlamePath::frames);
+  return fold_paths("all", paths, 0, std::max<int64_t>(holders.total / kNarrowestShare, 1));
+}
+
+}  // namespace peakscope

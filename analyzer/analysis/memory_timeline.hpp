@@ -1,0 +1,38 @@
+#pragma once
+
+#include "analyzer/analysis/memory.hpp"
+
+namespace peakscope {
+
+struct Layer {
+  std::string name;
+  std::vector<int64_t> bytes;
+};
+
+/// The memory in use, split into layers that add up to it. The bottom layer comes first.
+struct Stacking {
+  Facet facet = Facet::kCategory;
+  std::vector<Layer> layers;
+};
+
+/// A memory curve, thinned for drawing. Each value holds until the next time.
+struct MemoryTimeline {
+  std::vector<Nanoseconds> times;
+  std::vector<int64_t> allocated;
+  std::vector<int64_t> reserved;  ///< Empty if not recorded.
+  std::vector<Stacking> stackings;
+};
+
+/// Keeps the highest, lowest and last point of each of `columns` slices of `range`, so that no peak is lost.
+MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& report, TimeRange range, size_t columns);
+
+/// A tree of the bytes that are alive: category, then modules and the user's frames, then the operator.
+struct FlameNode {
+  std::string name;
+  int64_t bytes = 0;
+  std::vector<FlameNode> children;  ///< Largest first. Those too small to draw are left out.
+};
+
+FlameNode make_flame_graph(const Ownership& ownership, const Holders& holders);
+
+}  // namespace peakscope

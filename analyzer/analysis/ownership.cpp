@@ -1,0 +1,183 @@
+#include "analyzer/analysis/ownership.hpp"
+
+#include <tbb/parallel_invoke.h>
+
+#include "analyzer/analysis/backward_passes.hpp"
+#include "analyzer/analysis/thread_walk.hpp"
+#include "formats/model/roles.hpp"
+
+namespace peakscope {
+namespace {
+
+/// The spans around an allocation that say what it is for. Each is the outermost of its kind, or null.
+struct Scopes {
+  const Span* tensor_operator = nullptr;
+  const Span* custom_operator = nullptr;
+  const Span* backward_node = nullptr;
+  const Span* optimizer_step = nullptr;
+  const Span* data_loading = nullptr;
+
+  const Span** slot(Role role) {
+    switch (role) {
+      case Role::kTensorOperator:
+      case Role::kTensorFactory: return &tensor_operator;
+      case Role::kCustomOperator: return &custom_operator;
+      case Role::kBackwardNode: return &backward_node;
+      case Role::kOptimizerStep: return &optimizer_step;
+      case Role::kDataLoading: return &data_loading;
+      default: return nullptr;
+    }
+  }
+};
+
+/// What the trace as a whole allows to be told.
+struct Evidence {
+  bool tells_categories = false;
+  bool has_modules = false;
+};
+
+Evidence weigh_evidence(Ownership& ownership) {
+  const Trace& trace = ownership.trace;
+  bool has_operators = false;
+  bool has_nodes = false;
+  bool has_modules = false;
+  for (const Label& label : trace.labels) {
+    const std::string_view name = trace.strings[label.name];
+    has_operators |= label.role == Role::kTensorOperator || label.role == Role::kTensorFactory;
+    has_nodes |= label.role == Role::kBackwardNode;
+    has_modules |= label.role == Role::kModule;
+    ownership.has_backward_pass |= label.role == Role::kBackwardNode || label.role == Role::kAccumulateGradient;
+    ownership.has_python_frames |= label.kind == SpanKind::kPythonFrame || label.call_stack != StringId::kEmpty;
+    ownership.has_shapes |= label.input_shapes != StringId::kEmpty;
+    ownership.uses_adam |=
+        label.role == Role::kOptimizerStep && (name.ends_with("#Adam.step") || name.ends_with("#AdamW.step"));
+  }
+  return {has_operators && has_nodes == ownership.has_backward_pass, has_modules};
+}
+
+/// Finds the site of each allocation of one thread.
+class SiteFinder {
+ public:
+  struct Shared {
+    Ownership& ownership;
+    Evidence evidence;
+    std::vector<std::vector<uint32_t>> frees;  ///< By device and record: the record that frees it.
+    absl::flat_hash_map<Site, uint32_t> site_indices;
+  };
+
+  SiteFinder(Shared& shared, const Track& track, std::span<const BackwardPass> passes)
+      : shared_(shared), trace_(shared.ownership.trace), passes_(passes), frames_(trace_, track, stacks()) {}
+
+  bool wants(const Span& span) const {
+    const SpanKind kind = trace_.label(span).kind;
+    return kind == SpanKind::kOperator || kind == SpanKind::kGeneric;
+  }
+
+  void open(const Span& span, uint32_t /*index*/) {
+    open_.open(span.end, &span);
+    const Span** slot = scopes_.slot(trace_.label(span).role);
+    if (slot != nullptr && *slot == nullptr) *slot = &span;
+  }
+
+  void close_until(Nanoseconds time) {
+    open_.close_until(time, [&](const Span* span, Nanoseconds /*end*/) {
+      const Span** slot = scopes_.slot(trace_.label(*span).role);
+      if (slot != nullptr && *slot == span) *slot = nullptr;
+    });
+  }
+
+  void record(const RecordRef& ref) {
+    const Column<MemoryRecord>& records = trace_.memory[ref.device].records;
+    if (records[ref.index].bytes <= 0) return;
+    const Span* owner = scopes_.tensor_operator;
+    if (owner == nullptr && open_.innermost() != nullptr) owner = *open_.innermost();
+    Site site{.owner = owner == nullptr ? kNoIndex : owner->label, .stack = frames_.stack_at(ref.time)};
+    if (site.stack == StackId::kEmpty && owner != nullptr) {
+      site.stack = stacks().parse(trace_.strings[trace_.label(*owner).call_stack]);
+    }
+    const uint32_t free = shared_.frees[ref.device][ref.index];
+    if (shared_.evidence.tells_categories) {
+      site.category = classify(ref.time, free == kNoIndex ? INT64_MAX : records[free].time, stacks()[site.stack]);
+    }
+    std::vector<Site>& sites = shared_.ownership.sites;
+    const auto [entry, is_new] = shared_.site_indices.try_emplace(site, static_cast<uint32_t>(sites.size()));
+    if (is_new) sites.push_back(site);
+    shared_.ownership.devices[ref.device].sites[ref.index] = entry->second;
+  }
+
+ private:
+  CallStacks& stacks() { return shared_.ownership.stacks; }
+
+  /// docs/memory.md gives these rules.
+  Category classify(Nanoseconds time, Nanoseconds freed, const CallStacks::Node& stack) {
+    const auto dies_in = [&](const Span* scope) { return scope != nullptr && freed <= scope->end; };
+    if (dies_in(scopes_.tensor_operator) || dies_in(scopes_.backward_node)) return Category::kTemporary;
+    if (scopes_.backward_node != nullptr) {
+      while (passes_.size() > 1 && passes_.front().range.to < time) passes_ = passes_.subspan(1);
+      return !passes_.empty() && is_gradient(passes_.front(), freed) ? Category::kGradient : Category::kAutogradDetail;
+    }
+    if (scopes_.optimizer_step != nullptr && stack.module == StackId::kEmpty) {
+      return dies_in(scopes_.optimizer_step) ? Category::kTemporary : Category::kOptimizerState;
+    }
+    if (stack.sets_up_parameters) return Category::kParameter;
+    if (scopes_.data_loading != nullptr || (stack.module == StackId::kEmpty && makes_input())) return Category::kInput;
+    return open_.innermost() == nullptr && stack.module == StackId::kEmpty ? Category::kUnknown : Category::kActivation;
+  }
+
+  bool is_gradient(const BackwardPass& pass, Nanoseconds freed) const {
+    // A snapshot shows allocations alone, and accumulating a first gradient makes none.
+    return freed > pass.range.to && (pass.accumulates_gradients || trace_.origin.format == Format::kMemorySnapshot);
+  }
+
+  bool makes_input() const {
+    if (scopes_.tensor_operator == nullptr || scopes_.custom_operator != nullptr) return false;
+    const bool is_transfer = shared_.evidence.has_modules && trace_.name(*scopes_.tensor_operator) == "aten::to";
+    return is_transfer || trace_.label(*scopes_.tensor_operator).role == Role::kTensorFactory;
+  }
+
+  Shared& shared_;
+  const Trace& trace_;
+  std::span<const BackwardPass> passes_;
+  FrameCursor frames_;
+  OpenSpans<const Span*> open_;
+  Scopes scopes_;
+};
+
+}  // namespace
+
+std::string_view category_name(Category category) {
+  constexpr std::array<std::string_view, kCategoryCount> kNames = {"before_trace",    "parameter",  "optimizer_state",
+                                                                   "input",           "activation", "gradient",
+                                                                   "autograd_detail", "temporary",  "unknown"};
+  return kNames[static_cast<size_t>(category)];
+}
+
+Ownership::Ownership(const Trace& source) : trace(source) {
+  if (trace.memory.empty()) return;
+  SiteFinder::Shared shared{.ownership = *this, .evidence = weigh_evidence(*this)};
+  std::vector<std::vector<BackwardPass>> passes;
+  std::optional<RecordsByTrack> records;
+  const auto follow_devices = [&] {
+    for (const DeviceMemory& memory : trace.memory) {
+      devices.push_back({MemoryCurve(memory), std::vector<uint32_t>(memory.records.size())});
+      std::vector<uint32_t>& frees = shared.frees.emplace_back(memory.records.size(), kNoIndex);
+      for (const Block& block : devices.back().curve.blocks()) frees[block.allocation] = block.free;
+    }
+    records.emplace(trace, TimeRange{});
+  };
+  tbb::parallel_invoke(follow_devices, [&] { passes = find_backward_passes(trace); });
+  for (TrackIndex index = 0; records && index < trace.tracks.size(); ++index) {
+    for (const BackwardPass& pass : passes[index]) parameter_bytes = std::max(parameter_bytes, pass.parameter_bytes);
+    if ((*records)[index].empty()) continue;
+    SiteFinder finder(shared, trace.tracks[index], passes[index]);
+    walk_thread(trace.tracks[index], (*records)[index], {}, finder);
+  }
+}
+
+std::string_view Ownership::owner_name(const Site& site) const {
+  if (site.owner == kNoIndex) return "[memory]";
+  const Label& label = trace.labels[site.owner];
+  return label.role == Role::kStep ? kEveryStep : trace.strings[label.name];
+}
+
+}  // namespace peakscope

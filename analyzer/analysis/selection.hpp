@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+struct Step {
+  int64_t number = 0;
+  TimeRange range;
+};
+
+/// What the user asked to look at. Times count from the trace's first event.
+struct SelectionRequest {
+  std::optional<int64_t> step;
+  std::optional<Nanoseconds> from;
+  std::optional<Nanoseconds> to;
+  std::string step_span;  ///< The name of the spans that are steps. Empty for PyTorch's own.
+};
+
+struct Selection {
+  TimeRange range;          ///< Unbounded on a side that was not restricted.
+  std::vector<Step> steps;  ///< Those that overlap the range, by start.
+
+  bool is_whole() const { return range == TimeRange{}; }
+  /// The part of the range that has events.
+  TimeRange visible(const Trace& trace) const { return {range.clamp(trace.range.from), range.clamp(trace.range.to)}; }
+};
+
+/// Throws Error if the request names a step, span or time that the trace lacks.
+Selection select(const Trace& trace, const SelectionRequest& request = {});
+
+}  // namespace peakscope

@@ -1,0 +1,254 @@
+#include "analyzer/analysis/table.hpp"
+
+#include "analyzer/analysis/table_rows.hpp"
+#include "analyzer/analysis/thread_walk.hpp"
+#include "formats/model/adaptive_sort.hpp"
+#include "formats/model/arithmetic.hpp"
+
+namespace peakscope {
+namespace {
+
+/// Device time that a host span launched.
+struct Charge {
+  uint32_t span = 0;
+  Nanoseconds time = 0;
+};
+
+/// One thread's running sums of the memory of one side, CPU or GPU.
+class MemoryFlow {
+ public:
+  /// The sums at one moment.
+  struct Mark {
+    int64_t allocated = 0;
+    int64_t freed = 0;
+    uint32_t records = 0;
+  };
+
+  const Mark& now() const { return now_; }
+
+  void add(int64_t bytes) {
+    accumulate(bytes > 0 ? now_.allocated : now_.freed, std::abs(bytes));
+    const int64_t level = now_.allocated - now_.freed;
+    while (!maxima_.empty() && maxima_.back().level <= level) maxima_.pop_back();
+    maxima_.push_back({now_.records++, level});
+  }
+
+  void charge_sums(const Mark& since, Cost& cost) const {
+    accumulate(cost.allocated, now_.allocated - since.allocated);
+    accumulate(cost.freed, now_.freed - since.freed);
+  }
+
+  void charge_peak(const Mark& since, Cost& cost) const {
+    if (since.records == now_.records) return;
+    const int64_t highest = std::ranges::lower_bound(maxima_, since.records, {}, &Maximum::record)->level;
+    cost.peak = std::max(cost.peak, highest - (since.allocated - since.freed));
+  }
+
+ private:
+  struct Maximum {
+    uint32_t record;
+    int64_t level;
+  };
+
+  Mark now_;
+  std::vector<Maximum> maxima_;  ///< The levels that no later one reaches.
+};
+
+struct Marks {
+  Nanoseconds time = 0;
+  Nanoseconds device_time = 0;
+  MemoryFlow::Mark cpu;
+  MemoryFlow::Mark device;
+};
+
+/// A row's total grows while any of its spans is open, so that recursion counts once.
+struct Activity {
+  uint32_t open_spans = 0;
+  Marks since;
+};
+
+/// Adds one thread's spans and records to the rows.
+class ThreadSweep {
+ public:
+  struct Shared {
+    const Trace& trace;
+    TimeRange range;
+    SpanKind first_kind;
+    TableRows rows;
+    std::vector<Activity> activity;
+  };
+
+  ThreadSweep(Shared& shared, const Track& track, std::span<const Charge> charges)
+      : shared_(shared),
+        trace_(shared.trace),
+        rows_(shared.rows),
+        track_(track),
+        charges_(charges),
+        frames_(trace_, track, rows_.stacks()) {}
+
+  bool wants(const Span& span) const {
+    const SpanKind kind = trace_.label(span).kind;
+    return track_.kind == TrackKind::kThread && kind >= shared_.first_kind && is_host(kind);
+  }
+
+  void open(const Span& span, uint32_t index) {
+    pass_time(span.start);
+    const Label& label = trace_.label(span);
+    const Call* parent = open_.innermost();
+    Call call{.span = &span, .is_folded = parent != nullptr && folds_into(span, *parent->span)};
+    call.row = call.is_folded ? parent->row : count_call(span, label);
+    call.launcher = label.kind == SpanKind::kRuntimeCall && parent != nullptr ? parent->launcher : call.row;
+    call.cpu = cpu_.now();
+    call.device = device_.now();
+    if (Activity& activity = shared_.activity[call.row]; activity.open_spans++ == 0) {
+      activity.since = {now_, device_time_, call.cpu, call.device};
+    }
+    charge_launches(index, call);
+    open_.open(span.end, call);
+    last_opened_ = &span;
+  }
+
+  void close_until(Nanoseconds time) {
+    open_.close_until(time, [&](const Call& call, Nanoseconds end) { close(call, end); });
+  }
+
+  void record(const RecordRef& ref) {
+    const DeviceMemory& memory = trace_.memory[ref.device];
+    const MemoryRecord& record = memory.records[ref.index];
+    const Call* call = open_.innermost();
+    const int64_t bytes = record.out_of_memory ? 0 : record.bytes;
+    const bool is_own_row = call == nullptr || record.out_of_memory;
+    Row& row = rows_[is_own_row ? rows_.row_of(record) : call->row];
+    Cost& cost = memory.device.is_gpu() ? row.device : row.cpu;
+    accumulate(cost.self_memory, bytes);
+    (memory.device.is_gpu() ? device_ : cpu_).add(bytes);
+    if (is_own_row) {
+      ++row.calls;
+      accumulate(bytes > 0 ? cost.allocated : cost.freed, std::abs(bytes));
+      cost.peak = std::max(cost.peak, bytes);
+    }
+  }
+
+ private:
+  struct Call {
+    const Span* span = nullptr;
+    RowIndex row = 0;
+    RowIndex launcher = 0;  ///< The row that pays for the device work which this span launches.
+    bool is_folded = false;
+    MemoryFlow::Mark cpu;
+    MemoryFlow::Mark device;
+  };
+
+  void pass_time(Nanoseconds time) {
+    time = shared_.range.clamp(time);
+    if (const Call* call = open_.innermost()) accumulate(rows_[call->row].cpu.self_time, time - now_);
+    now_ = time;
+  }
+
+  RowIndex count_call(const Span& span, const Label& label) {
+    const RowIndex index =
+        rows_.needs_stacks() ? rows_.row_of(span.label, frames_.stack_of(span)) : rows_.row_of(span.label);
+    if (index >= shared_.activity.size()) shared_.activity.resize(rows_.size());
+    Row& row = rows_[index];
+    ++row.calls;
+    if (label.flops != kAbsent) accumulate(row.flops = std::max<int64_t>(row.flops, 0), label.flops);
+    return index;
+  }
+
+  /// PyTorch's rule: a span that is the only child of one with the same name is no call of its own.
+  bool folds_into(const Span& span, const Span& parent) const {
+    const Label& label = trace_.label(span);
+    if (label.name != trace_.label(parent).name || label.kind == SpanKind::kGeneric) return false;
+    if (&parent != last_opened_ || span.end > parent.end) return false;
+    const Span* next = std::ranges::lower_bound(&span + 1, track_.spans.end(), span.end, {}, &Span::start);
+    for (; next != track_.spans.end() && next->start < parent.end; ++next) {
+      if (wants(*next)) return next->end > parent.end;
+    }
+    return true;
+  }
+
+  void charge_launches(uint32_t index, const Call& call) {
+    for (; !charges_.empty() && charges_.front().span <= index; charges_ = charges_.subspan(1)) {
+      if (charges_.front().span != index) continue;
+      const Nanoseconds time = charges_.front().time;
+      accumulate(rows_[call.launcher].device.self_time, time);
+      accumulate(device_time_, time);
+      // The runtime call itself is open, but it is not what the work belongs to.
+      if (call.launcher != call.row) accumulate(shared_.activity[call.row].since.device_time, time);
+    }
+  }
+
+  void close(const Call& call, Nanoseconds end) {
+    pass_time(end);
+    Row& row = rows_[call.row];
+    if (!call.is_folded) {
+      cpu_.charge_peak(call.cpu, row.cpu);
+      device_.charge_peak(call.device, row.device);
+    }
+    Activity& activity = shared_.activity[call.row];
+    if (--activity.open_spans > 0) return;
+    accumulate(row.cpu.time, now_ - activity.since.time);
+    accumulate(row.device.time, device_time_ - activity.since.device_time);
+    cpu_.charge_sums(activity.since.cpu, row.cpu);
+    device_.charge_sums(activity.since.device, row.device);
+  }
+
+  Shared& shared_;
+  const Trace& trace_;
+  TableRows& rows_;
+  const Track& track_;
+  std::span<const Charge> charges_;
+  FrameCursor frames_;
+  OpenSpans<Call> open_;
+  const Span* last_opened_ = nullptr;
+  Nanoseconds now_ = 0;
+  Nanoseconds device_time_ = 0;
+  MemoryFlow cpu_;
+  MemoryFlow device_;
+};
+
+/// Fills the device rows. Returns, by host track, what its spans launched.
+std::vector<std::vector<Charge>> add_device_work(const Trace& trace, TimeRange range, TableRows& rows, Table& table) {
+  std::vector<std::vector<Charge>> charges(trace.tracks.size());
+  for (const Track& track : trace.tracks) {
+    if (track.kind != TrackKind::kDevice) continue;
+    for (const Span& span : track.spans) {
+      if (!is_device_work(trace.label(span).kind) || !range.overlaps(span.start, span.end)) continue;
+      const Nanoseconds time = range.clamp(span.end) - range.clamp(span.start);
+      Row& row = rows[rows.row_of(span.label)];
+      ++row.calls;
+      accumulate(row.device.self_time, time);
+      accumulate(row.device.time, time);
+      accumulate(table.device_time, time);
+      if (const SpanRef launcher = trace.launches[static_cast<size_t>(span.link)].launcher) {
+        charges[launcher.track].push_back({launcher.index, time});
+      } else {
+        accumulate(table.device_time_without_launcher, time);
+      }
+    }
+  }
+  for (std::vector<Charge>& own : charges) {
+    adaptive_sort(own, [](const Charge& left, const Charge& right) { return left.span < right.span; });
+  }
+  return charges;
+}
+
+}  // namespace
+
+Table make_table(const Trace& trace, TimeRange range, const TableOptions& options) {
+  Table table{.group_by = options.group_by};
+  ThreadSweep::Shared shared{
+      trace, range, options.python_frames ? SpanKind::kPythonFrame : SpanKind::kGeneric, {trace, options.group_by}, {}};
+  const std::vector<std::vector<Charge>> charges = add_device_work(trace, range, shared.rows, table);
+  const RecordsByTrack records(trace, range);
+  for (TrackIndex index = 0; index < trace.tracks.size(); ++index) {
+    const Track& track = trace.tracks[index];
+    if (track.kind != TrackKind::kThread && records[index].empty()) continue;
+    ThreadSweep sweep(shared, track, charges[index]);
+    walk_thread(track, records[index], range, sweep);
+  }
+  table.rows = std::move(shared.rows).take();
+  return table;
+}
+
+}  // namespace peakscope

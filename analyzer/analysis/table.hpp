@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+enum class GroupBy : uint8_t { kName, kShape, kModule, kStack };
+
+struct TableOptions {
+  GroupBy group_by = GroupBy::kName;
+  bool python_frames = false;
+};
+
+/// What a row costs on the CPU, or on all GPUs together.
+struct Cost {
+  Nanoseconds self_time = 0;
+  Nanoseconds time = 0;
+  int64_t self_memory = 0;
+  int64_t allocated = 0;  ///< Children included, like all that follows.
+  int64_t freed = 0;
+  int64_t peak = 0;  ///< The largest rise within one call.
+
+  int64_t memory() const { return allocated - freed; }
+  bool operator==(const Cost&) const = default;
+};
+
+struct Row {
+  std::string_view name;
+  std::string_view input_shapes;  ///< A JSON array when grouped by shape.
+  std::string context;            ///< The module path or the stack, when grouped by those.
+  bool is_device = false;
+  int64_t calls = 0;
+  int64_t flops = kAbsent;
+  Cost cpu;
+  Cost device;
+
+  bool operator==(const Row&) const = default;
+};
+
+/// Its names are views of the trace's strings.
+struct Table {
+  GroupBy group_by = GroupBy::kName;
+  std::vector<Row> rows;
+  Nanoseconds device_time = 0;
+  Nanoseconds device_time_without_launcher = 0;
+};
+
+/// Rows come in no particular order.
+Table make_table(const Trace& trace, TimeRange range = {}, const TableOptions& options = {});
+
+}  // namespace peakscope

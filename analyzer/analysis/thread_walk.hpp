@@ -1,0 +1,108 @@
+#pragma once
+
+#include <queue>
+#include <span>
+#include <vector>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+struct RecordRef {
+  Nanoseconds time = 0;
+  uint32_t device = 0;  ///< An index into Trace::memory.
+  uint32_t index = 0;
+};
+
+/// The memory records within `range`, by track and in time order.
+class RecordsByTrack {
+ public:
+  RecordsByTrack(const Trace& trace, TimeRange range);
+  std::span<const RecordRef> operator[](TrackIndex track) const {
+    return std::span(records_).subspan(starts_[track], starts_[track + 1] - starts_[track]);
+  }
+
+ private:
+  std::vector<RecordRef> records_;
+  std::vector<size_t> starts_;
+};
+
+/// The spans that are open at one moment on one thread, each with a `State`. They need not nest.
+template <typename State>
+class OpenSpans {
+ public:
+  /// The latest-started open span's state, or null.
+  State* innermost() { return entries_.empty() ? nullptr : &entries_.back().state; }
+
+  void open(Nanoseconds end, const State& state) {
+    const Ending ending{end, entries_.size()};
+    entries_.push_back({state, true});
+    if (nested_.empty() || end <= nested_.back().time) {
+      nested_.push_back(ending);
+    } else {
+      crossing_.push(ending);
+    }
+  }
+
+  /// Calls `on_close(state, end)` for each span that ends at or before `time`, earliest end first. During the call the
+  /// span still counts as open.
+  template <typename OnClose>
+  void close_until(Nanoseconds time, OnClose on_close) {
+    while (!entries_.empty()) {
+      const bool crosses = !crossing_.empty() && (nested_.empty() || nested_.back() < crossing_.top());
+      const Ending next = crosses ? crossing_.top() : nested_.back();
+      if (next.time > time) return;
+      crosses ? crossing_.pop() : nested_.pop_back();
+      on_close(entries_[next.entry].state, next.time);
+      entries_[next.entry].is_open = false;
+      while (!entries_.empty() && !entries_.back().is_open) entries_.pop_back();
+    }
+  }
+
+ private:
+  struct Entry {
+    State state;
+    bool is_open;
+  };
+  struct Ending {
+    Nanoseconds time;
+    size_t entry;
+
+    /// The greater one closes first.
+    bool operator<(const Ending& other) const { return time != other.time ? time > other.time : entry < other.entry; }
+  };
+
+  std::vector<Entry> entries_;  ///< By start. A closed entry stays until those after it have closed.
+  std::vector<Ending> nested_;  ///< Nearly all spans end in the reverse order of their starts, and need no heap.
+  std::priority_queue<Ending> crossing_;
+};
+
+/// Plays one thread in time order. The visitor has:
+///
+///     bool wants(const Span&)                  whether the span takes part
+///     void close_until(Nanoseconds)            closes the spans that end at or before that time
+///     void open(const Span&, uint32_t index)
+///     void record(const RecordRef&)
+///
+/// A span includes both its ends. Where one span ends as the next starts, a record at that time is in the later alone.
+template <typename Visitor>
+void walk_thread(const Track& track, std::span<const RecordRef> records, TimeRange range, Visitor& visitor) {
+  auto record = records.begin();
+  const auto play_records_before = [&](Nanoseconds time) {
+    for (; record != records.end() && record->time < time; ++record) {
+      visitor.close_until(record->time - 1);
+      visitor.record(*record);
+    }
+  };
+  for (uint32_t index = 0; index < track.spans.size() && track.spans[index].start <= range.to; ++index) {
+    const Span& span = track.spans[index];
+    if (!visitor.wants(span) || !range.overlaps(span.start, span.end)) continue;
+    play_records_before(span.start);
+    visitor.close_until(span.start);
+    visitor.open(span, index);
+  }
+  play_records_before(INT64_MAX);
+  visitor.close_until(INT64_MAX);
+}
+
+}  // namespace peakscope

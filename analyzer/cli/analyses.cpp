@@ -1,0 +1,106 @@
+// The commands that read one trace.
+
+#include <fmt/core.h>
+
+#include "analyzer/cli/commands.hpp"
+#include "analyzer/cli/files.hpp"
+#include "analyzer/cli/terminal.hpp"
+#include "analyzer/convert/convert.hpp"
+#include "analyzer/present/info_view.hpp"
+#include "analyzer/present/memory_view.hpp"
+#include "analyzer/present/units.hpp"
+
+namespace peakscope::cli {
+namespace {
+
+Trace load_and_tell(const Arguments& arguments) {
+  Trace trace = load(arguments.traces[0], arguments.read);
+  tell_notices(arguments.traces[0], trace);
+  return trace;
+}
+
+template <typename WriteMembers>
+void print_json(WriteMembers write_members) {
+  JsonWriter json;
+  json.object([&] { write_members(json); });
+  print(json.str());
+  print("\n");
+}
+
+void print_grid(const Grid& grid, OutputFormat format, std::string_view json_key) {
+  if (format == OutputFormat::kJson) {
+    print_json([&](JsonWriter& json) { write_json(json.key(json_key), grid); });
+  } else {
+    print(format == OutputFormat::kCsv ? to_csv(grid) : to_text(grid, output_width()));
+  }
+}
+
+size_t row_limit(const Arguments& arguments, size_t usual) {
+  return arguments.limit == 0 ? SIZE_MAX - 1 : arguments.limit.value_or(usual);
+}
+
+}  // namespace
+
+int run_info(const Arguments& arguments) {
+  const Trace trace = load(arguments.traces[0], arguments.read);
+  const InfoView view(trace, select(trace, arguments.selection));
+  if (arguments.format == OutputFormat::kText) {
+    print(view.text(output_width()));
+    return kDone;
+  }
+  tell_notices(arguments.traces[0], trace);
+  if (arguments.format == OutputFormat::kCsv) print(to_csv(view.facts()));
+  if (arguments.format == OutputFormat::kJson) print_json([&](JsonWriter& json) { view.write_json(json); });
+  return kDone;
+}
+
+int run_table(const Arguments& arguments) {
+  const ReportOptions& options = arguments.report;
+  const Measure* asked = options.sort.empty() ? nullptr : &find_measure(options.sort);
+  const Trace trace = load_and_tell(arguments);
+  const Measure& measure = asked != nullptr ? *asked : default_measure(trace);
+  Table table = make_table(trace, select(trace, arguments.selection).range, options.table);
+  sort_rows(table, measure);
+  const std::span shown = std::span(table.rows).first(std::min(table.rows.size(), row_limit(arguments, 20)));
+  print_grid(table_grid(shown, table.group_by, measure), arguments.format, "rows");
+  if (arguments.format == OutputFormat::kText) {
+    print(table.rows.empty() ? "No spans or memory records.\n"
+                             : wrap(fmt::format("{} of {}, by {}.", format_count(std::ssize(shown)),
+                                                count_of(std::ssize(table.rows), "row"), measure.field.key),
+                                    output_width()));
+  }
+  for (const std::string& notice : table_notices(table)) tell(notice);
+  if (trace.memory.empty()) tell(recording_hints(Ownership(trace)).front());
+  return kDone;
+}
+
+int run_memory(const Arguments& arguments) {
+  const Trace trace = load_and_tell(arguments);
+  const Selection selection = select(trace, arguments.selection);
+  const Ownership ownership(trace);
+  const std::vector<DeviceReport> devices = analyse_memory(ownership, selection, arguments.memory);
+  const MemoryView view(ownership, selection, devices);
+  if (arguments.curve) {
+    print_grid(view.curve(), arguments.format, "curve");
+  } else if (arguments.breakdown) {
+    print_grid(view.shares(*arguments.breakdown), arguments.format, "shares");
+  } else if (arguments.format == OutputFormat::kJson) {
+    print_json([&](JsonWriter& json) { view.write_json(json); });
+  } else {
+    print(arguments.format == OutputFormat::kCsv ? to_csv(view.figures())
+                                                 : view.text(output_width(), row_limit(arguments, 4)));
+  }
+  for (const std::string& hint : recording_hints(ownership)) tell(hint);
+  return kDone;
+}
+
+int run_convert(const Arguments& arguments) {
+  protect_inputs(arguments.traces, arguments.output);
+  OutputFile out(arguments.output);
+  const Trace trace = load_and_tell(arguments);
+  convert_trace(trace, select(trace, arguments.selection).range, arguments.read, out);
+  out.commit();
+  return kDone;
+}
+
+}  // namespace peakscope::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+
+#include "analyzer/report/report.hpp"
+#include "formats/read_options.hpp"
+
+namespace peakscope::cli {
+
+constexpr int kDone = 0;
+constexpr int kBadInput = 2;
+
+enum class OutputFormat : uint8_t { kText, kJson, kCsv };
+
+/// The command line, parsed. Each command reads the part that it takes.
+struct Arguments {
+  std::vector<std::filesystem::path> traces;
+  std::filesystem::path output;
+  ReadOptions read;
+  SelectionRequest selection;
+  OutputFormat format = OutputFormat::kText;
+  std::optional<size_t> limit;  ///< 0 for no limit.
+  ReportOptions report;
+  MemoryRequest memory;
+  std::optional<Facet> breakdown;
+  bool curve = false;
+  bool png = false;
+};
+
+// Each returns the exit status, or throws Error.
+int run_info(const Arguments& arguments);
+int run_table(const Arguments& arguments);
+int run_memory(const Arguments& arguments);
+int run_convert(const Arguments& arguments);
+int run_report(const Arguments& arguments);
+
+}  // namespace peakscope::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "formats/model/trace.hpp"
+#include "formats/read_options.hpp"
+
+namespace peakscope::cli {
+
+/// Reads a trace for a command: with progress, and with the file's name in an Error.
+Trace load(const std::filesystem::path& path, ReadOptions options);
+
+/// Says on standard error what the reader repaired or left out.
+void tell_notices(const std::filesystem::path& path, const Trace& trace);
+
+/// Throws Error if writing `output` would replace one of `inputs`.
+void protect_inputs(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);
+
+/// The one-line cause of the exception that is being handled.
+std::string current_failure();
+
+}  // namespace peakscope::cli

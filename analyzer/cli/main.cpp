@@ -1,0 +1,171 @@
+// The command line's grammar.
+
+#include <CLI/CLI.hpp>
+
+#include "analyzer/cli/commands.hpp"
+#include "analyzer/cli/files.hpp"
+#include "analyzer/cli/terminal.hpp"
+#include "analyzer/present/units.hpp"
+
+namespace peakscope::cli {
+namespace {
+
+template <typename Value>
+using Choices = std::vector<std::pair<std::string, Value>>;
+
+template <typename Target, typename Value>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& target, const Choices<Value>& choices,
+                        const std::string& help) {
+  std::vector<std::string> names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto choose = [&target, choices](const std::string& text) {
+    target = std::ranges::find(choices, text, &Choices<Value>::value_type::first)->second;
+  };
+  return command.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(names))->type_name("");
+}
+
+void add_time(CLI::App& command, const std::string& name, std::optional<Nanoseconds>& target, const std::string& help) {
+  const auto parse = [&target](const std::string& text) { target = parse_duration(text); };
+  command.add_option_function<std::string>(name, parse, help)->type_name("TIME");
+}
+
+Choices<Facet> facet_choices(size_t count) {
+  Choices<Facet> choices;
+  for (const Facet facet : std::span(kFacets).first(count)) choices.emplace_back(facet_name(facet), facet);
+  return choices;
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "peakscope " PEAKSCOPE_VERSION);
+    app_.footer(R"(Examples:
+  peakscope table trace.json.gz                        operators by self memory
+  peakscope memory trace.json.gz                       who holds the peak, and what leaks
+  peakscope report trace.json.gz -o report.html --png  a page and pictures to send
+
+A trace is Chrome trace JSON or a PyTorch memory snapshot, plain, gzip or zstd.
+Each command has its own --help.)");
+    app_.require_subcommand(0, 1);
+    add_format(add_command("info", "What is in a trace, and what is wrong with it", run_info,
+                           "peakscope info trace.json.gz\n  peakscope info trace.json --strict"));
+    add_table();
+    add_memory();
+    add_report();
+    add_command(
+        "convert", "Write clean Chrome JSON, whole or trimmed", run_convert,
+        "peakscope convert damaged.json -o clean.json\n  peakscope convert huge.json.gz --step 3 -o step3.json.gz")
+        .add_option("-o,--output", arguments_.output, "The file to write; .gz and .zst compress it")
+        ->required();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      tell(std::string(error.what()) + " (see --help)");
+      return kBadInput;
+    }
+    if (command_ != nullptr) return command_(arguments_);
+    static_cast<void>(std::fputs(app_.help().c_str(), stderr));
+    return kBadInput;
+  }
+
+ private:
+  using Command = int (*)(const Arguments&);
+
+  CLI::App& add_command(const std::string& name, const std::string& help, Command action, const std::string& examples) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    command.footer("Examples:\n  " + examples)->callback([this, action] { command_ = action; });
+    CLI::Option* traces = command.add_option("TRACE", arguments_.traces, "A file, or - for standard input");
+    traces->required()->type_name("");
+    name == "report" ? traces->description("Files or folders") : traces->expected(1);
+    SelectionRequest& selection = arguments_.selection;
+    command.add_option("--step", selection.step, "Only ProfilerStep#N")->type_name("N");
+    command.add_option("--step-span", selection.step_span, "Take the spans of this name as the steps")
+        ->type_name("NAME");
+    add_time(command, "--from", selection.from, "Only from this time after the first event, such as 1.5ms");
+    add_time(command, "--to", selection.to, "Only up to this time");
+    command.add_flag("--strict", arguments_.read.strict, "Refuse a damaged file instead of repairing it");
+    command.add_option("--max-memory", arguments_.read.memory_limit, "Refuse a trace that needs more, such as 8GiB")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE");
+    return command;
+  }
+
+  CLI::App& add_format(CLI::App& command) {
+    using enum OutputFormat;
+    add_choice(command, "--format", arguments_.format,
+               Choices<OutputFormat>{{"text", kText}, {"json", kJson}, {"csv", kCsv}}, "How to write the result");
+    return command;
+  }
+
+  void add_limit(CLI::App& command, const std::string& help) {
+    command.add_option("--limit", arguments_.limit, help)
+        ->check(CLI::Range(0, INT32_MAX).description(""))
+        ->type_name("N");
+  }
+
+  void add_table_options(CLI::App& command) {
+    using enum GroupBy;
+    ReportOptions& options = arguments_.report;
+    command.add_option("--sort", options.sort, "A column's JSON name, or PyTorch's; self memory by default")
+        ->type_name("KEY");
+    add_choice(command, "--group-by", options.table.group_by,
+               Choices<GroupBy>{{"name", kName}, {"shape", kShape}, {"module", kModule}, {"stack", kStack}},
+               "What splits an operator into rows");
+    command.add_flag("--python-frames", options.table.python_frames, "Give Python frames rows of their own");
+  }
+
+  void add_table() {
+    CLI::App& command =
+        add_format(add_command("table", "Which operators cost what", run_table, R"(peakscope table trace.json.gz
+  peakscope table trace.json.gz --step 3 --sort cuda_time_total
+  peakscope table trace.json.gz --group-by shape --limit 0 --format csv)"));
+    add_table_options(command);
+    add_limit(command, "Rows to show: 20 by default, 0 for all");
+  }
+
+  void add_memory() {
+    CLI::App& command = add_format(add_command("memory", "The memory peak, who holds it, and leaks", run_memory,
+                                               R"(peakscope memory trace.json.gz
+  peakscope memory snapshot.pickle --device cuda:0 --at 1.5s
+  peakscope memory server.json --step-span request
+  peakscope memory trace.json.gz --curve --format csv)"));
+    command.add_option("--device", arguments_.memory.device, "Only this device: cpu or cuda:N")->type_name("DEVICE");
+    add_time(command, "--at", arguments_.memory.at, "Explain what is alive at this time");
+    add_limit(command, "Rows in each breakdown: 4 by default, 0 for all");
+    CLI::Option* by = add_choice(command, "--by", arguments_.breakdown, facet_choices(kFacets.size()),
+                                 "Only this breakdown, in full");
+    command.add_flag("--curve", arguments_.curve, "Only the curve: one row for each record")->excludes(by);
+  }
+
+  void add_report() {
+    CLI::App& command =
+        add_command("report", "Write an HTML report, or a folder of them with an index", run_report,
+                    "peakscope report trace.json.gz -o report.html --png\n  peakscope report runs/ -o reports/");
+    command.add_option("-o,--output", arguments_.output, "The HTML file, or the folder for several")->required();
+    command.add_flag("--png", arguments_.png, "Also draw the charts as PNG files beside the HTML");
+    add_choice(command, "--stack-by", arguments_.report.stack_by, facet_choices(3),
+               "The layers of the memory timeline");
+    add_table_options(command);
+  }
+
+  CLI::App app_{"Peakscope tells you where the memory and the time in a trace went.", "peakscope"};
+  Arguments arguments_;
+  Command command_ = nullptr;
+};
+
+}  // namespace
+}  // namespace peakscope::cli
+
+int main(int argc, char** argv) {
+  namespace cli = peakscope::cli;
+  try {
+    return cli::CommandLine().run(argc, argv);
+  } catch (const std::exception&) {
+    cli::tell(cli::current_failure());
+    return cli::kBadInput;
+  }
+}

@@ -1,0 +1,150 @@
+#include "analyzer/convert/copy_events.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "formats/chrome/batch.hpp"
+#include "formats/chrome/scan.hpp"
+#include "formats/io/input.hpp"
+
+namespace peakscope {
+namespace {
+
+using chrome::Event;
+
+/// A field of an event, as a view of the event's text, and what is to stand there.
+using Replacement = std::pair<std::string_view, std::string>;
+
+void append_event(std::string& out, const Event& event, std::vector<Replacement> replacements = {}) {
+  if (!out.empty()) out += EventArray::kSeparator;
+  std::ranges::sort(replacements, {}, [](const Replacement& each) { return each.first.data(); });
+  const char* next = event.text.begin();
+  for (const auto& [field, text] : replacements) {
+    json::append_minified(out, {next, field.begin()});
+    out += text;
+    next = field.end();
+  }
+  json::append_minified(out, {next, event.text.end()});
+}
+
+/// Viewers differ on times that are strings or have exponents.
+bool is_plain_number(std::string_view value) { return value.find_first_of("\"eE") == std::string_view::npos; }
+
+/// What the events of all windows share.
+struct Copy {
+  TimeRange range;
+  EventArray& out;
+  std::vector<const Span*> kept;  ///< When trimming, the spans that overlap the range, by offset.
+  bool has_empty_span_at_start = false;
+  std::vector<std::string> missing_ends;
+  std::map<std::string, std::pair<Nanoseconds, std::string>> earlier_counters;
+
+  bool trims() const { return range != TimeRange{}; }
+
+  void find_kept_spans(const Trace& trace) {
+    for (const Track& track : trace.tracks) {
+      for (const Span& span : track.spans) {
+        if (!range.overlaps(span.start, span.end)) continue;
+        kept.push_back(&span);
+        has_empty_span_at_start |= span.end == range.from;
+      }
+    }
+    std::ranges::sort(kept, {}, &Span::offset);
+  }
+
+  const Span* kept_span(uint64_t offset) const {
+    const auto found = std::ranges::lower_bound(kept, offset, {}, &Span::offset);
+    return found != kept.end() && (*found)->offset == offset ? *found : nullptr;
+  }
+};
+
+class CopyBatch : public chrome::EventBatch {
+ public:
+  explicit CopyBatch(Copy& copy) : copy_(copy) {}
+
+  void clear() override {
+    text_.clear();
+    missing_ends_.clear();
+    earlier_counters_.clear();
+  }
+
+  void add(const Event& event) override {
+    if (event.ph.empty() || event.cat == chrome::kDerivedCategory) return;
+    const std::optional<Nanoseconds> time = chrome::parse_time(event.ts);
+    if (event.phase() == 'M') {
+      if (!copy_.trims() || event.name != chrome::kBaselineName) append_event(text_, event);
+    } else if (time) {
+      copy_.trims() ? add_trimmed(event, *time) : add_whole(event, *time);
+    }
+  }
+
+  void commit() override {
+    copy_.out.add(text_);
+    std::ranges::move(missing_ends_, std::back_inserter(copy_.missing_ends));
+    for (auto& [series, sample] : earlier_counters_) {
+      const auto [entry, is_new] = copy_.earlier_counters.try_emplace(series, sample);
+      if (sample.first >= entry->second.first) entry->second = std::move(sample);
+    }
+  }
+
+ private:
+  void add_whole(const Event& event, Nanoseconds time) {
+    std::vector<Replacement> replacements;
+    if (!is_plain_number(event.ts)) replacements.emplace_back(event.ts, microseconds(time));
+    if (!is_plain_number(event.dur)) {
+      if (const auto duration = chrome::parse_time(event.dur))
+        replacements.emplace_back(event.dur, microseconds(*duration));
+    }
+    append_event(text_, event, std::move(replacements));
+  }
+
+  void add_trimmed(const Event& event, Nanoseconds time) {
+    const TimeRange range = copy_.range;
+    const auto is_one_of = [&](std::string_view phases) {
+      return phases.find(event.phase()) != std::string_view::npos;
+    };
+    if (is_one_of("XBbS") && !chrome::is_memory_event(event)) {
+      if (const Span* span = copy_.kept_span(event.offset)) add_span(event, *span);
+    } else if (range.contains(time)) {
+      if (!is_one_of("EeF") || time > range.from || copy_.has_empty_span_at_start) add_whole(event, time);
+    } else if (event.phase() == 'C' && time < range.from) {
+      std::string text;
+      append_event(text, event, {{event.ts, microseconds(range.from)}});
+      earlier_counters_.push_back({fmt::format("{} {} {}", event.pid, event.name, event.id), {time, std::move(text)}});
+    }
+  }
+
+  void add_span(const Event& event, const Span& span) {
+    const Nanoseconds start = copy_.range.clamp(span.start);
+    const Nanoseconds end = copy_.range.clamp(span.end);
+    std::vector<Replacement> replacements{{event.ts, microseconds(start)}};
+    if (event.phase() == 'X') {
+      if (!event.dur.empty()) replacements.emplace_back(event.dur, microseconds(end - start));
+    } else if (end < span.end) {
+      const char* closer = event.phase() == 'B' ? R"("E")" : (event.phase() == 'b' ? R"("e")" : R"("F")");
+      append_event(missing_ends_.emplace_back(), event, {{event.ts, microseconds(end)}, {event.ph, closer}});
+    }
+    append_event(text_, event, std::move(replacements));
+  }
+
+  Copy& copy_;
+  std::string text_;
+  std::vector<std::string> missing_ends_;
+  std::vector<std::pair<std::string, std::pair<Nanoseconds, std::string>>> earlier_counters_;
+};
+
+}  // namespace
+
+chrome::Envelope copy_events(const Trace& trace, TimeRange range, const ReadOptions& options, EventArray& out) {
+  Copy copy{.range = range, .out = out};
+  if (copy.trims()) copy.find_kept_spans(trace);
+  chrome::ScanResult scan =
+      chrome::scan_events(*trace.input, options, [&] { return std::make_unique<CopyBatch>(copy); });
+  trace.input->file().throw_if_changed();
+  for (auto end = copy.missing_ends.rbegin(); end != copy.missing_ends.rend(); ++end) out.add(*end);
+  for (const auto& [series, sample] : copy.earlier_counters) out.add(sample.second);
+  return std::move(scan.envelope);
+}
+
+}  // namespace peakscope

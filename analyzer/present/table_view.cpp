@@ -1,0 +1,110 @@
+#include "analyzer/present/table_view.hpp"
+
+#include <fmt/format.h>
+
+#include <functional>
+
+#include "analyzer/present/units.hpp"
+#include "formats/model/error.hpp"
+
+namespace peakscope {
+namespace {
+
+template <Cost Row::* kSide, auto kFigure>
+int64_t figure(const Row& row) {
+  return std::invoke(kFigure, row.*kSide);
+}
+template <auto kFigure>
+constexpr auto kCpu = figure<&Row::cpu, kFigure>;
+template <auto kFigure>
+constexpr auto kGpu = figure<&Row::device, kFigure>;
+
+using enum Unit;
+constexpr auto kMeasures = std::to_array<Measure>({
+    {{"calls", "Calls", kCount, 8}, "count", [](const Row& row) { return row.calls; }},
+    {{"self_device_memory_bytes", "Self GPU mem", kBytes, 9}, "self_device_memory_usage", kGpu<&Cost::self_memory>},
+    {{"device_memory_bytes", "GPU mem", kBytes, 5}, "device_memory_usage", kGpu<&Cost::memory>},
+    {{"device_peak_bytes", "GPU peak", kBytes, 6}, "", kGpu<&Cost::peak>},
+    {{"device_allocated_bytes", "GPU alloc", kBytes, 2}, "", kGpu<&Cost::allocated>},
+    {{"device_freed_bytes", "GPU freed", kBytes, 1}, "", kGpu<&Cost::freed>},
+    {{"self_cpu_memory_bytes", "Self CPU mem", kBytes, 4}, "self_cpu_memory_usage", kCpu<&Cost::self_memory>},
+    {{"cpu_memory_bytes", "CPU mem", kBytes, 3}, "cpu_memory_usage", kCpu<&Cost::memory>},
+    {{"cpu_peak_bytes", "CPU peak", kBytes, 3}, "", kCpu<&Cost::peak>},
+    {{"cpu_allocated_bytes", "CPU alloc", kBytes, 1}, "", kCpu<&Cost::allocated>},
+    {{"cpu_freed_bytes", "CPU freed", kBytes, 0}, "", kCpu<&Cost::freed>},
+    {{"self_cpu_time_ns", "Self CPU", kTime, 7}, "self_cpu_time_total", kCpu<&Cost::self_time>},
+    {{"cpu_time_ns", "CPU total", kTime, 4}, "cpu_time_total", kCpu<&Cost::time>},
+    {{"self_device_time_ns", "Self GPU", kTime, 8}, "self_device_time_total", kGpu<&Cost::self_time>},
+    {{"device_time_ns", "GPU total", kTime, 4}, "device_time_total", kGpu<&Cost::time>},
+    {{"flops", "FLOPs", kFlops, 2}, "", [](const Row& row) { return row.flops; }},
+});
+
+}  // namespace
+
+std::span<const Measure> measures() { return kMeasures; }
+
+const Measure& find_measure(std::string_view key) {
+  std::string wanted(key);
+  for (const std::string_view synonym : {"cuda", "xpu", "gpu"}) {
+    if (const size_t at = wanted.find(synonym); at != std::string::npos) wanted.replace(at, synonym.size(), "device");
+  }
+  std::vector<std::string_view> keys;
+  for (const Measure& measure : kMeasures) {
+    const std::string_view own = measure.field.key;
+    if (!wanted.empty() &&
+        (wanted == own || wanted + "_bytes" == own || wanted + "_ns" == own || wanted == measure.pytorch_key)) {
+      return measure;
+    }
+    keys.push_back(own);
+  }
+  throw Error(fmt::format("cannot sort by \"{}\"; use a key of PyTorch's or one of {}", key, fmt::join(keys, ", ")));
+}
+
+const Measure& default_measure(const Trace& trace) {
+  if (trace.memory.empty()) return find_measure("self_cpu_time_ns");
+  return find_measure(trace.memory.back().device.is_gpu() ? "self_device_memory_bytes" : "self_cpu_memory_bytes");
+}
+
+void sort_rows(Table& table, const Measure& measure) {
+  // Ties go to time and then to text, so that the order does not depend on the file's.
+  const auto figures = [&](const Row& row) { return std::tuple(measure.of(row), row.device.time, row.cpu.time); };
+  const auto texts = [](const Row& row) { return std::tie(row.name, row.input_shapes, row.context, row.is_device); };
+  std::ranges::sort(table.rows, [&](const Row& left, const Row& right) {
+    const auto order = figures(left) <=> figures(right);
+    return order != 0 ? order > 0 : texts(left) < texts(right);
+  });
+}
+
+Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by) {
+  constexpr int kEssential = 100;
+  Grid grid{.fields = {{"name", "Name", kText, kEssential},
+                       {"kind", ""},
+                       {"input_shapes", "Input shapes", kJsonText, kEssential}}};
+  const bool has_context = group_by == GroupBy::kModule || group_by == GroupBy::kStack;
+  if (group_by == GroupBy::kModule) grid.fields.push_back({"module", "Module", kText, kEssential});
+  if (group_by == GroupBy::kStack) grid.fields.push_back({"stack", "Stack", kText, kEssential});
+  for (const Measure& measure : kMeasures) {
+    grid.fields.push_back(measure.field);
+    if (&measure == &sorted_by) grid.fields.back().importance = kEssential + 1;
+  }
+  for (const Row& row : rows) {
+    std::vector<Cell>& cells = grid.rows.emplace_back();
+    cells.reserve(grid.fields.size());
+    for (const std::string_view text :
+         {row.name, std::string_view(row.is_device ? "device" : "host"), row.input_shapes}) {
+      cells.emplace_back(std::string(text));
+    }
+    if (has_context) cells.emplace_back(row.context);
+    for (const Measure& measure : kMeasures) cells.emplace_back(measure.of(row));
+  }
+  return grid;
+}
+
+std::vector<std::string> table_notices(const Table& table) {
+  if (table.device_time_without_launcher == 0) return {};
+  return {fmt::format("{} of the GPU time ({}) has no known launcher, so no host row is charged for it",
+                      format_share(table.device_time_without_launcher, table.device_time),
+                      format_time(table.device_time_without_launcher))};
+}
+
+}  // namespace peakscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+std::string format_bytes(int64_t bytes);
+std::string format_time(Nanoseconds time);
+/// With thousands separators.
+std::string format_count(int64_t count);
+std::string format_flops(int64_t flops);
+std::string format_share(int64_t part, int64_t whole);
+/// Such as "1 call" or "1,200 calls".
+std::string count_of(int64_t count, std::string_view noun);
+
+/// Reads a time such as `1.5ms`. Throws Error.
+Nanoseconds parse_duration(std::string_view text);
+
+}  // namespace peakscope

@@ -1,0 +1,169 @@
+#include "analyzer/report/report.hpp"
+
+#include <fmt/format.h>
+#include <tbb/parallel_invoke.h>
+
+#include <numeric>
+
+#include "analyzer/present/memory_view.hpp"
+#include "analyzer/present/units.hpp"
+#include "analyzer/report/html.hpp"
+
+namespace peakscope {
+namespace {
+
+constexpr size_t kLargestPage = 2'900'000;
+
+/// How much of the trace goes on the page.
+struct Detail {
+  size_t devices = 16;
+  size_t chart_columns = 1200;  ///< For all devices together.
+  size_t table_rows = 1600;
+};
+
+/// The first rows, and those that sorting by another column would bring to the top.
+std::vector<Row> leading_rows(const std::vector<Row>& rows, size_t count) {
+  if (rows.size() <= count) return rows;
+  std::vector<bool> is_kept(rows.size());
+  std::vector<uint32_t> order(rows.size());
+  const size_t share = count / 2 / measures().size();
+  for (const Measure& measure : measures()) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::partial_sort(order, order.begin() + static_cast<ptrdiff_t>(share), std::greater(),
+                              [&](uint32_t index) { return measure.of(rows[index]); });
+    for (const uint32_t index : std::span(order).first(share)) is_kept[index] = true;
+  }
+  std::vector<Row> kept;
+  for (size_t index = 0; index < rows.size(); ++index) {
+    if (is_kept[index] || index < count / 2) kept.push_back(rows[index]);
+  }
+  return kept;
+}
+
+/// Lays out the page from finished analyses.
+struct ReportWriter {
+  const Selection& selection;
+  const ReportOptions& options;
+  const Ownership& ownership;
+  const std::vector<DeviceReport>& devices;
+  const Table& table;
+  const Measure& sorted_by;
+  const Trace& trace = ownership.trace;
+  MemoryView memory{ownership, selection, devices};
+  std::vector<Finding> findings = make_findings(ownership, selection, devices, &table);
+
+  std::string heading(std::string_view title) const {
+    const TimeRange visible = selection.visible(trace);
+    std::vector<std::string> facts{trace.origin.producer, format_time(visible.to - visible.from)};
+    if (!selection.is_whole()) facts.back() += " from " + format_time(visible.from - trace.range.from);
+    if (!selection.steps.empty()) facts.push_back(count_of(std::ssize(selection.steps), "step"));
+    if (trace.origin.rank) facts.push_back(fmt::format("rank {}", *trace.origin.rank));
+    if (!trace.origin.gpu_names.empty()) facts.push_back(trace.origin.gpu_names.front().substr(0, 100));
+    std::erase(facts, "");
+    return html::element("h1", title) + html::element("p", fmt::to_string(fmt::join(facts, " · ")), "muted");
+  }
+
+  std::string findings_section() const {
+    std::string out = "<h2>Findings</h2>\n<ol id=findings>";
+    for (const Finding& finding : findings) out += html::element("li", finding.text);
+    out += "</ol>\n";
+    if (findings.empty()) out += html::element("p", "This trace has no spans that take time, and no memory records.");
+    for (const Notice& notice : trace.notices.list()) {
+      if (notice.affects_results()) out += html::element("p", "Notice: " + notice.message() + ".", "notice");
+    }
+    for (const std::string& hint : recording_hints(ownership)) out += html::element("p", hint, "muted");
+    return out;
+  }
+
+  std::string memory_section(const Detail& detail, std::vector<Chart>& charts) const {
+    constexpr size_t kDetailRows = 8;
+    if (devices.empty()) return "";
+    const auto major =
+        static_cast<size_t>(std::ranges::count_if(devices, [&](const auto& d) { return !memory.is_minor(d); }));
+    const size_t columns = detail.chart_columns / std::clamp<size_t>(major, 1, detail.devices);
+    std::string out = "<h2>Memory</h2>\n" + html::table(memory.figures());
+    for (const DeviceReport& report : std::span(devices).first(std::min(devices.size(), detail.devices))) {
+      const bool is_minor = memory.is_minor(report);
+      out += fmt::format("<details{}><summary>{}: peak {}</summary>\n", is_minor ? "" : " open", report.device.name(),
+                         format_bytes(report.peak()));
+      out += fmt::format("<figure class=timeline data-chart={}></figure>\n", charts.size());
+      for (const std::string& remark : memory.remarks(report)) out += html::element("p", remark, "muted");
+      out += fmt::format("<h3>Alive at the peak</h3>\n<figure class=flame data-chart={}></figure>\n<div class=tiles>",
+                         charts.size());
+      for (const Grid& grid : memory.details(report, kDetailRows)) out += html::table(grid);
+      out += "</div></details>\n";
+      charts.push_back(memory_chart(ownership, selection, report, options.stack_by,
+                                    std::max<size_t>(columns / (is_minor ? 4 : 1), 1)));
+    }
+    if (devices.size() > detail.devices) {
+      out += html::element("p", fmt::format("Only the {} largest devices are drawn.", detail.devices), "muted");
+    }
+    return out;
+  }
+
+  std::string operators_section(const Detail& detail, std::vector<Chart>& charts) const {
+    if (table.rows.empty()) return "";
+    const std::vector<Row> rows = leading_rows(table.rows, detail.table_rows);
+    std::string out = fmt::format("<h2>Operators</h2>\n<figure class=bars data-chart={}></figure>\n", charts.size());
+    charts.push_back(operator_chart(table, sorted_by));
+    for (const std::string& notice : table_notices(table)) out += html::element("p", notice + ".", "muted");
+    if (rows.size() < table.rows.size()) {
+      out += html::element("p",
+                           fmt::format("Of {}, these {} lead in some column. peakscope table --limit 0 gives all.",
+                                       count_of(std::ssize(table.rows), "row"), format_count(std::ssize(rows))),
+                           "muted");
+    }
+    return out + fmt::format(R"(<section id=operators data-sorted="{}">{}</section>)", sorted_by.field.title,
+                             html::table(table_grid(rows, table.group_by, sorted_by)));
+  }
+
+  Report write(std::string_view title, const Detail& detail) const {
+    Report report;
+    std::string body = heading(title) + findings_section();
+    body += memory_section(detail, report.charts);
+    body += operators_section(detail, report.charts);
+    JsonWriter charts;
+    charts.array(report.charts, [&](const Chart& chart) { charts.raw(chart.json); });
+    report.html = html::page(title, body, charts.str());
+    report.summary = summary();
+    return report;
+  }
+
+  std::vector<Cell> summary() const {
+    const TimeRange visible = selection.visible(trace);
+    const DeviceReport* main = devices.empty() ? nullptr : &devices.front();
+    return {visible.to - visible.from,
+            std::ssize(selection.steps),
+            table.device_time,
+            main != nullptr ? main->device.name() : "",
+            main != nullptr ? main->peak() : kAbsent,
+            main != nullptr ? main->peak_reserved : kAbsent,
+            main != nullptr ? main->leaks.bytes_per_step : kAbsent,
+            std::string(table.rows.empty() ? "" : table.rows.front().name)};
+  }
+};
+
+}  // namespace
+
+std::vector<Field> summary_fields() {
+  using enum Unit;
+  return {{"", "Duration", kTime}, {"", "Steps", kCount},         {"", "GPU time", kTime},     {"", "Device"},
+          {"", "Peak", kBytes},    {"", "Peak reserved", kBytes}, {"", "Growth/step", kBytes}, {"", "Top operator"}};
+}
+
+Report make_report(const Trace& trace, const Selection& selection, std::string_view title,
+                   const ReportOptions& options) {
+  const Measure& sorted_by = options.sort.empty() ? default_measure(trace) : find_measure(options.sort);
+  Table table;
+  std::unique_ptr<Ownership> ownership;
+  tbb::parallel_invoke([&] { sort_rows(table = make_table(trace, selection.range, options.table), sorted_by); },
+                       [&] { ownership = std::make_unique<Ownership>(trace); });
+  const std::vector<DeviceReport> devices = analyse_memory(*ownership, selection);
+  const ReportWriter writer{selection, options, *ownership, devices, table, sorted_by};
+  for (Detail detail;; detail = {detail.devices / 2, detail.chart_columns / 2, detail.table_rows / 2}) {
+    Report report = writer.write(title, detail);
+    if (report.html.size() <= kLargestPage || detail.devices == 1) return report;
+  }
+}
+
+}  // namespace peakscope

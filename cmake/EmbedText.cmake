@@ -1,0 +1,15 @@
+# embed_text(HEADER NAME FILE [NAME FILE...]) writes a header in which each NAME is the text of its FILE.
+function(embed_text header)
+  set(content "#pragma once\n#include <string_view>\nnamespace peakscope::assets {\n")
+  while(ARGN)
+    list(POP_FRONT ARGN name path)
+    get_filename_component(path ${path} ABSOLUTE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(READ ${path} text)
+    # A browser's developer tools would ask for the source map.
+    string(REGEX REPLACE "/[/*]# sourceMappingURL=[^\n]*" "" text "${text}")
+    string(APPEND content "inline const std::string_view ${name} = R\"embedded(${text})embedded\";\n")
+  endwhile()
+  file(WRITE ${header}.new "${content}}\n")
+  file(COPY_FILE ${header}.new ${header} ONLY_IF_DIFFERENT)
+endfunction()

@@ -1,0 +1,217 @@
+#include "formats/chrome/batch.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <charconv>
+
+#include "formats/chrome/pytorch.hpp"
+#include "formats/model/finish.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace peakscope::chrome {
+namespace {
+
+constexpr Nanoseconds kLongestSpan = Nanoseconds{366} * 24 * 3600 * 1'000'000'000;
+
+uint64_t hash(std::string_view text, uint64_t seed) {
+  return text.empty() ? seed : XXH3_64bits_withSeed(text.data(), text.size(), seed);
+}
+
+struct SourceHash {
+  size_t operator()(const LabelSource& label) const {
+    const uint64_t common = hash(label.input_dims, hash(label.name, label.category.size()));
+    return hash(label.call_stack, hash(label.detail, hash(label.device, common)));
+  }
+  size_t operator()(const TrackSource& track) const { return hash(track.tid, hash(track.pid, 0)); }
+};
+
+/// Numbers the distinct values of a window.
+template <typename Source>
+class Numbering {
+ public:
+  uint32_t number(const Source& source, std::vector<Source>& sources) {
+    if (last_ < sources.size() && sources[last_] == source) return last_;
+    const auto [entry, is_new] = numbers_.try_emplace(source, static_cast<uint32_t>(sources.size()));
+    if (is_new) sources.push_back(source);
+    return last_ = entry->second;
+  }
+  /// Keeps the table's memory, which clear() would free.
+  void clear() { numbers_.erase(numbers_.begin(), numbers_.end()); }
+
+ private:
+  absl::flat_hash_map<Source, uint32_t, SourceHash> numbers_;
+  uint32_t last_ = 0;
+};
+
+int64_t hashed_id(const Event& event) {
+  uint64_t scope = hash(event.cat, 0);
+  std::string_view id = event.id;
+  if (id.empty() && !event.id2.empty()) {
+    if (event.id2.find("local") != std::string_view::npos) scope = hash(json::unquoted(event.pid), scope);
+    id = event.id2.substr(event.id2.find(':') + 1);
+    id.remove_prefix(std::min(id.find_first_not_of(" \n\t\r"), id.size()));
+    id = id.substr(0, id.find_first_of(" \n\t\r}"));
+  }
+  return static_cast<int64_t>(hash(json::unquoted(id), scope));
+}
+
+std::optional<int64_t> parse_size(std::string_view value) {
+  const std::optional<int64_t> size = parse_integer(value);
+  return size && -kLargestSize < *size && *size < kLargestSize ? size : std::nullopt;
+}
+
+/// Addresses may lie above the largest signed integer.
+int64_t parse_address(std::string_view value) {
+  if (const std::optional<int64_t> address = parse_integer(value)) return *address;
+  return value.empty() || value == "null" ? kAbsent : static_cast<int64_t>(hash(value, 0));
+}
+
+class ModelBatch : public EventBatch {
+ public:
+  explicit ModelBatch(std::function<void(const BatchContents&)> on_commit) : on_commit_(std::move(on_commit)) {}
+
+  void clear() override {
+    const auto clear_each = [](auto&... lists) { (lists.clear(), ...); };
+    clear_each(out_.labels, out_.tracks, out_.spans, out_.records, out_.instants, out_.flows, out_.counters,
+               out_.metadata, labels_, tracks_);
+    out_.notices = {};
+    out_.events = out_.foreign_objects = out_.memory_events = 0;
+  }
+
+  void add(const Event& event) override {
+    if (event.ph.empty()) {
+      out_.foreign_objects += event.text.find(':') == std::string_view::npos ? 0U : 1U;
+      if (!event.ts.empty()) out_.notices.add(NoticeKind::kUnmodelledPhase, event.offset);
+      return;
+    }
+    ++out_.events;
+    if (event.phase() == 'M') {
+      out_.metadata.push_back(event);
+    } else if (const std::optional<Nanoseconds> time = parse_time(event.ts); !time) {
+      out_.notices.add(NoticeKind::kUnusableTime, event.offset);
+    } else if (is_memory_event(event)) {
+      add_record(event, *time);
+    } else {
+      add_timed(event, *time);
+    }
+  }
+
+  void commit() override { on_commit_(out_); }
+
+ private:
+  void add_timed(const Event& event, Nanoseconds time) {
+    switch (event.phase()) {
+      case 'X': add_complete(event, time); break;
+      case 'B':
+      case 'E': add_edge(event, time, thread_of(event), event.phase() == 'E'); break;
+      case 'b':
+      case 'S': add_edge(event, time, async_track_of(event), false).span.link = hashed_id(event); break;
+      case 'e':
+      case 'F': add_edge(event, time, async_track_of(event), true).span.link = hashed_id(event); break;
+      case 'i':
+      case 'I':
+      case 'R': out_.instants.push_back({time, event.offset, thread_of(event), label_of(event)}); break;
+      case 'n':
+      case 'T':
+      case 'p': out_.instants.push_back({time, event.offset, async_track_of(event), label_of(event)}); break;
+      case 's': out_.flows.push_back({time, hashed_id(event), thread_of(event), FlowPhase::kStart}); break;
+      case 't': out_.flows.push_back({time, hashed_id(event), thread_of(event), FlowPhase::kStep}); break;
+      case 'f': out_.flows.push_back({time, hashed_id(event), thread_of(event), FlowPhase::kEnd}); break;
+      case 'C': add_counters(event, time); break;
+      default: out_.notices.add(NoticeKind::kUnmodelledPhase, event.offset);
+    }
+  }
+
+  BatchContents::SpanEvent& add_edge(const Event& event, Nanoseconds time, TrackIndex track, bool is_end) {
+    const Span span{time, kAwaitsEnd, event.offset, parse_integer(event.known.correlation).value_or(0), label_of(event),
+                    true};
+    out_.spans.push_back({span, parse_integer(event.known.external_id).value_or(0), track, is_end});
+    return out_.spans.back();
+  }
+
+  void add_complete(const Event& event, Nanoseconds time) {
+    constexpr Nanoseconds kUnfinishedMark = -1000;
+    Span& span = add_edge(event, time, thread_of(event), false).span;
+    const std::optional<Nanoseconds> duration = parse_time(event.dur);
+    span.end = time;
+    span.unfinished = event.dur.empty() || duration == kUnfinishedMark;
+    if (duration && *duration >= 0 && *duration <= kLongestSpan) {
+      span.end += *duration;
+      span.unfinished = event.known.finished == "false";
+    } else if (!span.unfinished) {
+      out_.notices.add(NoticeKind::kImpossibleDuration, event.offset);
+    }
+  }
+
+  void add_record(const Event& event, Nanoseconds time) {
+    const KnownArgs& args = event.known;
+    const bool out_of_memory = event.name[2] == 'O';
+    out_.memory_events += out_of_memory ? 0 : 1;
+    const std::optional<Device> device = memory_device(args);
+    const std::optional<int64_t> bytes = parse_size(args.bytes);
+    if (!device || !bytes) {
+      out_.notices.add(bytes ? NoticeKind::kOtherDeviceMemory : NoticeKind::kUnusableRecord, event.offset);
+      return;
+    }
+    const MemoryRecord record{time,
+                              *bytes,
+                              parse_address(args.address),
+                              parse_size(args.total_allocated).value_or(kAbsent),
+                              parse_size(args.total_reserved).value_or(kAbsent),
+                              thread_of(event),
+                              out_of_memory};
+    out_.records.push_back({record, *device});
+  }
+
+  void add_counters(const Event& event, Nanoseconds time) {
+    if (event.cat == kDerivedCategory) return;
+    std::string prefix = json::decode(event.pid) + '\n' + json::decode(event.name);
+    if (!event.id.empty()) prefix += '[' + json::decode(event.id) + ']';
+    json::for_each_member(event.args, [&](std::string_view key, std::string_view value) {
+      const std::string_view digits = json::unquoted(value);
+      double number = 0;
+      if (std::from_chars(digits.begin(), digits.end(), number).ec != std::errc()) return;
+      out_.counters.push_back({prefix + ' ' + json::decode('"' + std::string(key) + '"'), {time, number}});
+    });
+  }
+
+  LabelIndex label_of(const Event& event) {
+    const KnownArgs& args = event.known;
+    const std::string_view device = args.device.empty() && !args.correlation.empty() ? event.pid : args.device;
+    return labels_.number({event.name, event.cat, args.input_dims, device, args.call_stack, detail_for_label(event)},
+                          out_.labels);
+  }
+  TrackIndex thread_of(const Event& event) { return tracks_.number({event.pid, event.tid, false}, out_.tracks); }
+  /// An async span may end in another process, so its track is its category's.
+  TrackIndex async_track_of(const Event& event) { return tracks_.number({"", event.cat, true}, out_.tracks); }
+
+  std::function<void(const BatchContents&)> on_commit_;
+  BatchContents out_;
+  Numbering<LabelSource> labels_;
+  Numbering<TrackSource> tracks_;
+};
+
+}  // namespace
+
+std::optional<Device> memory_device(const KnownArgs& args) {
+  const auto number =
+      static_cast<int32_t>(std::clamp<int64_t>(parse_integer(args.device_id).value_or(0), 0, kMostDevices));
+  switch (parse_integer(args.device_type).value_or(0)) {  // c10::DeviceType
+    case 0:
+    case 2:
+    case 5: return Device{};
+    case 1:
+    case 6:
+    case 12:
+    case 20: return Device{number};
+    default: return std::nullopt;
+  }
+}
+
+std::unique_ptr<EventBatch> make_model_batch(std::function<void(const BatchContents&)> on_commit) {
+  return std::make_unique<ModelBatch>(std::move(on_commit));
+}
+
+}  // namespace peakscope::chrome

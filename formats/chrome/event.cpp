@@ -1,0 +1,69 @@
+#include "formats/chrome/event.hpp"
+
+namespace peakscope::chrome {
+namespace {
+
+/// Compares with a length known at compile time, which becomes one or two integer comparisons.
+template <size_t kSize>
+[[gnu::always_inline]] inline bool is(std::string_view key, const char (&literal)[kSize]) {
+  return key.size() == kSize - 1 && std::memcmp(key.data(), literal, kSize - 1) == 0;
+}
+
+[[gnu::always_inline]] inline std::string_view* field_for(std::string_view key, KnownArgs& args) {
+  if (is(key, "External id") || is(key, "external id")) return &args.external_id;
+  if (is(key, "correlation")) return &args.correlation;
+  if (is(key, "device")) return &args.device;
+  if (is(key, "finished")) return &args.finished;
+  if (is(key, "Input Dims") || is(key, "Input dims")) return &args.input_dims;
+  if (is(key, "Input type")) return &args.input_types;
+  if (is(key, "Concrete Inputs")) return &args.concrete_inputs;
+  if (is(key, "Call stack")) return &args.call_stack;
+  if (is(key, "Bytes")) return &args.bytes;
+  if (is(key, "Addr")) return &args.address;
+  if (is(key, "Total Allocated")) return &args.total_allocated;
+  if (is(key, "Total Reserved")) return &args.total_reserved;
+  if (is(key, "Device Type")) return &args.device_type;
+  if (is(key, "Device Id")) return &args.device_id;
+  return nullptr;
+}
+
+[[gnu::always_inline]] inline std::string_view* field_for(std::string_view key, Event& event) {
+  if (is(key, "ph")) return &event.ph;
+  if (is(key, "ts")) return &event.ts;
+  if (is(key, "cat")) return &event.cat;
+  if (is(key, "pid")) return &event.pid;
+  if (is(key, "tid")) return &event.tid;
+  if (is(key, "dur")) return &event.dur;
+  if (is(key, "name")) return &event.name;
+  if (is(key, "id")) return &event.id;
+  if (is(key, "id2")) return &event.id2;
+  return nullptr;
+}
+
+template <typename Fields>
+[[gnu::always_inline]] inline void take_field(json::Tokens& tokens, std::string_view key, Fields& fields) {
+  const std::string_view value = tokens.take_value();
+  if (std::string_view* field = field_for(key, fields)) *field = value;
+}
+
+}  // namespace
+
+[[gnu::flatten]] void parse_event(json::Tokens& cursor, Event& event) {
+  json::Tokens tokens = cursor;  // A local copy stays in registers.
+  static constexpr Event kBlank;
+  event = kBlank;
+  const size_t start = tokens.position();
+  tokens.take_object([&](std::string_view key) {
+    if (is(key, "args") && tokens.peek() == '{') {
+      const size_t args_start = tokens.position();
+      tokens.take_object([&](std::string_view name) { take_field(tokens, name, event.known); });
+      event.args = tokens.since(args_start);
+    } else {
+      take_field(tokens, key, event);
+    }
+  });
+  event.text = tokens.since(start);
+  cursor = tokens;
+}
+
+}  // namespace peakscope::chrome

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "formats/json/tokens.hpp"
+#include "formats/model/trace.hpp"
+
+namespace peakscope::chrome {
+
+/// The args that analyses need. The rest stay in the file.
+struct KnownArgs {
+  std::string_view external_id, correlation, device, finished;
+  std::string_view input_dims, input_types, concrete_inputs, call_stack;
+  std::string_view bytes, address, total_allocated, total_reserved, device_type, device_id;
+};
+
+/// One event, as views of its source text. Strings keep their quotes; a missing field is empty.
+struct Event {
+  uint64_t offset = 0;
+  std::string_view text;
+  std::string_view ph, name, cat, pid, tid, ts, dur, id, id2, args;
+  KnownArgs known;
+
+  char phase() const { return ph.size() == 3 ? ph[1] : '\0'; }
+};
+
+/// Microseconds, as a number or a string, to nanoseconds.
+inline std::optional<Nanoseconds> parse_time(std::string_view value) {
+  const std::optional<int64_t> time = json::parse_scaled<3>(json::unquoted(value));
+  return time && TimeRange{}.contains(*time) ? time : std::nullopt;
+}
+
+inline std::optional<int64_t> parse_integer(std::string_view value) {
+  return value.empty() ? std::nullopt : json::parse_integer(json::unquoted(value));
+}
+
+/// Takes the event at the cursor. Throws json::Malformed.
+void parse_event(json::Tokens& cursor, Event& event);
+
+}  // namespace peakscope::chrome

@@ -1,0 +1,63 @@
+#include "formats/chrome/origin.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace peakscope::chrome {
+namespace {
+
+using Mark = std::pair<std::string_view, std::string_view>;
+
+constexpr std::string_view kPyTorch = "PyTorch profiler";
+constexpr auto kProducerByField = std::to_array<Mark>({
+    {"deviceProperties", kPyTorch},
+    {"viztracer_metadata", "VizTracer"},
+    {"beginningOfTime", "Clang -ftime-trace"},
+    {"clientInfo", "Chrome"},
+});
+constexpr auto kProducerByCategory = std::to_array<Mark>({
+    {"cpu_op", kPyTorch},
+    {"Operator", kPyTorch},
+    {"user_annotation", kPyTorch},
+    {"gpu_user_annotation", kPyTorch},
+    {"toplevel", "Chrome"},
+    {"action processing", "Bazel"},
+    {"Session", "ONNX Runtime"},
+});
+
+template <size_t kSize>
+void recognise(const std::array<Mark, kSize>& marks, std::string_view seen, std::string& producer) {
+  const auto* mark = std::ranges::find(marks, seen, &Mark::first);
+  if (producer.empty() && mark != marks.end()) producer = mark->second;
+}
+
+std::string member_of(std::string_view object, std::string_view wanted) {
+  std::string found;
+  json::for_each_member(object, [&](std::string_view key, std::string_view value) {
+    if (key == wanted) found = json::decode(value);
+  });
+  return found;
+}
+
+}  // namespace
+
+Origin describe_origin(const ScanResult& scan, const Trace& trace) {
+  Origin origin{.format = Format::kChromeJson, .text_bytes = scan.text_bytes};
+  for (const auto& [key, value] : scan.envelope.fields) {
+    recognise(kProducerByField, key, origin.producer);
+    if (key == "baseTimeNanoseconds") origin.base_time = parse_integer(value);
+    if (key == "profile_memory") origin.memory_was_requested = value != "0" && value != "false";
+    if (key == "distributedInfo") origin.rank = parse_integer(member_of(value, "rank"));
+    if (key == "deviceProperties") {
+      json::for_each_element(value, [&](std::string_view gpu) { origin.gpu_names.push_back(member_of(gpu, "name")); });
+    }
+  }
+  for (const Label& label : trace.labels)
+    recognise(kProducerByCategory, trace.strings[label.category], origin.producer);
+  const auto is_xla_host = [&](const Track& track) { return trace.strings[track.process_name].ends_with("/host:CPU"); };
+  if (origin.producer.empty() && std::ranges::any_of(trace.tracks, is_xla_host))
+    origin.producer = "JAX or TensorFlow profiler";
+  return origin;
+}
+
+}  // namespace peakscope::chrome

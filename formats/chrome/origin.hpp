@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/chrome/scan.hpp"
+
+namespace peakscope::chrome {
+
+/// Reads the fields around the events, and recognises the producer by those or by its habits.
+Origin describe_origin(const ScanResult& scan, const Trace& trace);
+
+}  // namespace peakscope::chrome

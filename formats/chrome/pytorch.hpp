@@ -1,0 +1,17 @@
+#pragma once
+
+#include "formats/chrome/batch.hpp"
+
+namespace peakscope::chrome {
+
+/// The arg that only this operator's label depends on. For all others it would split labels for nothing.
+inline std::string_view detail_for_label(const Event& event) {
+  if (event.name == R"("aten::conv2d")") return event.known.concrete_inputs;
+  if (event.name == R"("torch::autograd::AccumulateGrad")") return event.known.input_types;
+  return {};
+}
+
+/// Decides what a span is, by the categories and names of PyTorch's profiler, old and new.
+Label make_label(const LabelSource& source, StringPool& strings);
+
+}  // namespace peakscope::chrome

@@ -1,0 +1,125 @@
+#include "formats/io/output.hpp"
+
+#include <fmt/core.h>
+#include <isa-l/igzip_lib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <functional>
+#include <random>
+#include <vector>
+
+#include "formats/model/error.hpp"
+
+namespace peakscope {
+
+class Encoder {
+ public:
+  using Sink = std::function<void(std::string_view)>;
+  Encoder() = default;
+  Encoder(const Encoder&) = delete;
+  Encoder& operator=(const Encoder&) = delete;
+  virtual ~Encoder() = default;
+  virtual void encode(std::string_view text, bool is_last, const Sink& sink) = 0;
+};
+
+namespace {
+
+constexpr size_t kChunk = size_t{128} << 10;
+
+class GzipEncoder : public Encoder {
+ public:
+  GzipEncoder() {
+    isal_deflate_init(&state_);
+    state_.gzip_flag = IGZIP_GZIP;
+    state_.level = 1;
+    state_.level_buf = workspace_.data();
+    state_.level_buf_size = static_cast<uint32_t>(workspace_.size());
+  }
+
+  void encode(std::string_view text, bool is_last, const Sink& sink) override {
+    state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(text.data()));
+    state_.avail_in = static_cast<uint32_t>(text.size());
+    state_.end_of_stream = is_last ? 1 : 0;
+    while (state_.avail_in > 0 || (is_last && state_.internal_state.state != ZSTATE_END)) {
+      state_.next_out = reinterpret_cast<uint8_t*>(chunk_.data());
+      state_.avail_out = kChunk;
+      if (isal_deflate(&state_) != COMP_OK) throw Error("gzip compression failed");
+      sink({chunk_.data(), kChunk - state_.avail_out});
+    }
+  }
+
+ private:
+  isal_zstream state_{};
+  std::vector<uint8_t> workspace_ = std::vector<uint8_t>(size_t{ISAL_DEF_LVL1_DEFAULT});
+  std::vector<char> chunk_ = std::vector<char>(kChunk);
+};
+
+class ZstdEncoder : public Encoder {
+ public:
+  void encode(std::string_view text, bool is_last, const Sink& sink) override {
+    ZSTD_inBuffer from{text.data(), text.size(), 0};
+    for (bool done = false; !done;) {
+      ZSTD_outBuffer to{chunk_.data(), chunk_.size(), 0};
+      const size_t unflushed = ZSTD_compressStream2(context_.get(), &to, &from, is_last ? ZSTD_e_end : ZSTD_e_continue);
+      if (ZSTD_isError(unflushed) != 0) throw Error("zstd compression failed");
+      sink({chunk_.data(), to.pos});
+      done = is_last ? unflushed == 0 : from.pos == from.size;
+    }
+  }
+
+ private:
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::vector<char> chunk_ = std::vector<char>(kChunk);
+};
+
+}  // namespace
+
+OutputFile::OutputFile(std::filesystem::path path) : path_(std::move(path)) {
+  if (path_.extension() == ".gz") encoder_ = std::make_unique<GzipEncoder>();
+  if (path_.extension() == ".zst") encoder_ = std::make_unique<ZstdEncoder>();
+  if (path_ == "-") {
+    file_.reset(fdopen(dup(STDOUT_FILENO), "wb"));
+  } else if (exists(path_) && !is_regular_file(path_)) {
+    file_.reset(std::fopen(path_.c_str(), "wbe"));
+  } else {
+    if (exists(path_)) path_ = canonical(path_);  // Write through a link instead of replacing it.
+    draft_ = path_.parent_path() / fmt::format(".peakscope-{:08x}.tmp", std::random_device()());
+    file_.reset(std::fopen(draft_.c_str(), "wbxe"));
+    if (std::error_code ignored; file_ && exists(path_)) permissions(draft_, status(path_).permissions(), ignored);
+  }
+  if (!file_) fail();
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void OutputFile::fail() const { throw_system_error("cannot write " + path_.string()); }
+
+void OutputFile::write_bytes(std::string_view bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail();
+}
+
+void OutputFile::write(std::string_view text) {
+  if (encoder_) {
+    encoder_->encode(text, false, [&](std::string_view bytes) { write_bytes(bytes); });
+  } else {
+    write_bytes(text);
+  }
+}
+
+void OutputFile::commit() {
+  if (encoder_) encoder_->encode("", true, [&](std::string_view bytes) { write_bytes(bytes); });
+  if (std::fclose(file_.release()) != 0) fail();
+  if (!draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0) fail();
+  draft_.clear();
+}
+
+void write_file(const std::filesystem::path& path, std::string_view text) {
+  OutputFile file(path);
+  file.write(text);
+  file.commit();
+}
+
+}  // namespace peakscope

@@ -1,0 +1,66 @@
+#include "formats/model/finish.hpp"
+
+#include <tbb/parallel_for_each.h>
+#include <tbb/parallel_invoke.h>
+
+#include <set>
+
+#include "formats/model/adaptive_sort.hpp"
+
+namespace peakscope {
+namespace {
+
+void sort_spans(const Trace& trace, Track& track) {
+  adaptive_sort(track.spans, [&](const Span& left, const Span& right) {
+    if (left.start != right.start) return left.start < right.start;
+    if (left.end != right.end) return left.end > right.end;
+    // Coarse clocks give a call and its caller the same times. Frames call operators, which call the runtime.
+    return std::pair(trace.label(left).kind, left.offset) < std::pair(trace.label(right).kind, right.offset);
+  });
+}
+
+void sort_everything(Trace& trace) {
+  tbb::parallel_invoke(
+      [&] { tbb::parallel_for_each(trace.tracks, [&](Track& track) { sort_spans(trace, track); }); },
+      [&] { tbb::parallel_for_each(trace.memory, [](DeviceMemory& memory) { sort_by_time(memory.records); }); },
+      [&] { tbb::parallel_for_each(trace.counters, [](Counter& counter) { sort_by_time(counter.samples); }); });
+  std::ranges::sort(trace.memory, {}, &DeviceMemory::device);
+}
+
+void end_unfinished_spans(Trace& trace) {
+  for (Track& track : trace.tracks) {
+    bool changed = false;
+    for (Span& span : track.spans) {
+      if (!span.unfinished) continue;
+      span.end = std::max(span.start, trace.range.to);
+      trace.notices.add(NoticeKind::kUnfinishedSpan, span.offset);
+      changed = true;
+    }
+    if (changed) sort_spans(trace, track);
+  }
+}
+
+/// ROCm numbers a GPU differently in kernels and in memory records. With one GPU on each side, they are the same.
+void unify_single_gpu(Trace& trace) {
+  const auto is_gpu = [](const DeviceMemory& memory) { return memory.device.is_gpu(); };
+  std::set<Device> working;
+  for (const Label& label : trace.labels) {
+    if (is_device_work(label.kind)) working.insert(label.device);
+  }
+  if (working.size() != 1 || std::ranges::count_if(trace.memory, is_gpu) != 1) return;
+  for (Label& label : trace.labels) {
+    if (label.device == *working.begin()) label.device = trace.memory.back().device;
+  }
+}
+
+}  // namespace
+
+void finish_trace(Trace& trace) {
+  sort_everything(trace);
+  trace.range = find_time_range(trace);
+  if (trace.has_unfinished_spans) end_unfinished_spans(trace);
+  unify_single_gpu(trace);
+  resolve_launches(trace);
+}
+
+}  // namespace peakscope

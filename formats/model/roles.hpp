@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/model/trace.hpp"
+
+namespace peakscope {
+
+constexpr std::string_view kStepPrefix = "ProfilerStep#";
+/// The one name under which PyTorch's table lists all steps.
+constexpr std::string_view kEveryStep = "ProfilerStep*";
+constexpr std::string_view kBackwardPrefix = "autograd::engine::evaluate_function";
+constexpr std::string_view kModulePrefix = "nn.Module: ";
+
+/// What PyTorch's operator or annotation of this name does.
+Role operator_role(std::string_view name);
+
+/// What a Python frame such as `train.py(12): main` is: a module's call or set-up, the user's code, or none.
+Role frame_role(std::string_view frame);
+
+}  // namespace peakscope

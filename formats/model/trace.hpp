@@ -1,0 +1,225 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/model/column.hpp"
+#include "formats/model/notices.hpp"
+#include "formats/model/string_pool.hpp"
+
+namespace peakscope {
+
+class Input;
+
+using Nanoseconds = int64_t;
+using TrackIndex = uint32_t;
+using LabelIndex = uint32_t;
+
+constexpr uint32_t kNoIndex = std::numeric_limits<uint32_t>::max();
+/// Stands for a figure that the trace does not give.
+constexpr int64_t kAbsent = std::numeric_limits<int64_t>::min();
+/// Readers keep times within ±126 years, so that no difference of two overflows.
+constexpr Nanoseconds kLatestTime = 4'000'000'000'000'000'000;
+/// Readers keep sizes below 256 TiB.
+constexpr int64_t kLargestSize = int64_t{1} << 48;
+constexpr int64_t kMostDevices = 4096;
+
+/// Includes both ends.
+struct TimeRange {
+  Nanoseconds from = -kLatestTime;
+  Nanoseconds to = kLatestTime;
+
+  bool contains(Nanoseconds time) const { return from <= time && time <= to; }
+  /// A span that only touches the range from outside does not overlap it.
+  bool overlaps(Nanoseconds start, Nanoseconds end) const {
+    return start == end || from == to ? start <= to && from <= end : start < to && from < end;
+  }
+  Nanoseconds clamp(Nanoseconds time) const { return std::clamp(time, from, to); }
+  bool operator==(const TimeRange&) const = default;
+};
+
+struct Device {
+  static constexpr int32_t kCpu = -1;
+  int32_t number = kCpu;
+
+  bool is_gpu() const { return number != kCpu; }
+  std::string name() const { return is_gpu() ? "cuda:" + std::to_string(number) : "cpu"; }
+  auto operator<=>(const Device&) const = default;
+};
+
+enum class SpanKind : uint8_t {
+  kPythonFrame,
+  kGeneric,      ///< From any producer but PyTorch.
+  kOperator,     ///< A PyTorch operator or annotation.
+  kRuntimeCall,  ///< A call into CUDA or HIP.
+  kKernel,
+  kCopy,
+  kFill,
+  kDeviceMarker,  ///< An annotation or wait drawn on a device's track.
+  kBookkeeping,   ///< The profiler's own spans.
+};
+
+constexpr bool is_host(SpanKind kind) { return kind <= SpanKind::kRuntimeCall; }
+constexpr bool is_device_work(SpanKind kind) { return SpanKind::kKernel <= kind && kind <= SpanKind::kFill; }
+
+/// What a span means to a training loop.
+enum class Role : uint8_t {
+  kNone,
+  kCustomOperator,  ///< Such as an autograd.Function or a compiled region.
+  kStep,
+  kTensorOperator,
+  kTensorFactory,
+  kBackwardNode,
+  kAccumulateGradient,
+  kOptimizerStep,
+  kModule,
+  kParameterSetup,
+  kUserFrame,
+  kDataLoading,
+  kKernelLaunch,
+};
+
+/// What many spans have in common.
+struct Label {
+  StringId name{};
+  StringId category{};
+  StringId input_shapes{};  ///< A JSON array without spaces; empty if not recorded.
+  StringId call_stack{};    ///< Frames, innermost first, each ended by a line feed.
+  SpanKind kind = SpanKind::kGeneric;
+  Role role = Role::kNone;
+  Device device;  ///< Where device work ran.
+  int64_t flops = kAbsent;
+  int64_t parameter_bytes = 0;  ///< The size of the parameter whose gradient is accumulated.
+};
+
+struct Span {
+  Nanoseconds start = 0;
+  Nanoseconds end = 0;
+  uint64_t offset = 0;  ///< Where its event begins in the text.
+  /// Device work: an index into Trace::launches. A runtime call: its correlation id. An operator: its external id.
+  /// An async span: a hash of its id.
+  int64_t link = 0;
+  LabelIndex label = 0;
+  bool unfinished = false;
+};
+
+struct SpanRef {
+  TrackIndex track = kNoIndex;
+  uint32_t index = 0;
+
+  explicit operator bool() const { return track != kNoIndex; }
+  bool operator==(const SpanRef&) const = default;
+};
+
+enum class TrackKind : uint8_t { kThread, kDevice, kAsync };
+
+struct Track {
+  StringId process_id{};
+  StringId thread_id{};
+  StringId process_name{};
+  StringId thread_name{};
+  TrackKind kind = TrackKind::kThread;
+  Column<Span> spans;  ///< By start; of spans that start together, the longer first.
+};
+
+/// Ties a piece of device work to the host.
+struct Launch {
+  int64_t correlation = 0;
+  int64_t external_id = 0;
+  SpanRef call;      ///< The runtime call that launched it, if recorded.
+  SpanRef launcher;  ///< `call` if a host span surrounds that, else the operator with `external_id`.
+};
+
+struct MemoryRecord {
+  Nanoseconds time = 0;
+  int64_t bytes = 0;  ///< Negative for a free.
+  int64_t address = kAbsent;
+  int64_t allocated = kAbsent;  ///< The device's total after this record.
+  int64_t reserved = kAbsent;
+  TrackIndex track = 0;
+  bool out_of_memory = false;  ///< A request for `bytes` that failed.
+};
+
+/// The allocator's segments at the end of a snapshot.
+struct SegmentSummary {
+  int64_t segments = 0;
+  int64_t reserved_bytes = 0;
+  int64_t free_bytes = 0;
+  int64_t largest_free_gap = 0;
+};
+
+struct DeviceMemory {
+  Device device;
+  Column<MemoryRecord> records;       ///< In time order, file order on ties.
+  int64_t stated_baseline = kAbsent;  ///< Bytes in use before the first record, where the file says so.
+  std::optional<SegmentSummary> segments;
+};
+
+struct Instant {
+  Nanoseconds time = 0;
+  uint64_t offset = 0;
+  TrackIndex track = 0;
+  LabelIndex label = 0;
+};
+
+enum class FlowPhase : uint8_t { kStart, kStep, kEnd };
+
+struct FlowPoint {
+  Nanoseconds time = 0;
+  int64_t id = 0;  ///< A hash of category and id.
+  TrackIndex track = 0;
+  FlowPhase phase = FlowPhase::kStart;
+};
+
+struct CounterSample {
+  Nanoseconds time = 0;
+  double value = 0;
+};
+
+struct Counter {
+  StringId process_id{};
+  StringId name{};
+  Column<CounterSample> samples;  ///< In time order.
+};
+
+enum class Format : uint8_t { kChromeJson, kMemorySnapshot };
+
+/// What the file says about its own recording.
+struct Origin {
+  Format format = Format::kChromeJson;
+  std::string producer;
+  std::vector<std::string> gpu_names;
+  std::optional<int64_t> rank;
+  std::optional<Nanoseconds> base_time;  ///< Add it to a time to get Unix time.
+  bool memory_was_requested = false;
+  uint64_t text_bytes = 0;
+};
+
+/// Everything that a reader found in one file. Analyses take it as const.
+struct Trace {
+  Origin origin;
+  StringPool strings;
+  std::vector<Label> labels;
+  std::vector<Track> tracks;
+  Column<Launch> launches;
+  std::vector<DeviceMemory> memory;  ///< The CPU first, then GPUs by number.
+  Column<Instant> instants;          ///< In file order.
+  Column<FlowPoint> flows;           ///< In file order.
+  std::vector<Counter> counters;
+  TimeRange range{0, 0};  ///< First to last event, without impossible times. Users count time from `range.from`.
+  uint64_t memory_events = 0;
+  bool has_unfinished_spans = false;
+  Notices notices;
+  std::shared_ptr<Input> input;  ///< Kept open, so that args can be read again by offset.
+
+  const Span& span(SpanRef ref) const { return tracks[ref.track].spans[ref.index]; }
+  const Label& label(const Span& span) const { return labels[span.label]; }
+  std::string_view name(const Span& span) const { return strings[label(span).name]; }
+};
+
+}  // namespace peakscope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace peakscope {
+
+/// Nesting of JSON values, and of a pickle's marks.
+constexpr size_t kDeepestNesting = 1000;
+/// One event, or the fields before or after the event array.
+constexpr size_t kLargestEvent = size_t{256} << 20;
+
+/// Four fifths of the memory that this process may use.
+uint64_t default_memory_limit();
+
+struct ReadOptions {
+  bool strict = false;  ///< Refuse a damaged file instead of repairing it.
+  uint64_t memory_limit = default_memory_limit();
+  size_t window_bytes = size_t{256} << 10;  ///< The text and its index should fit a core's own cache.
+  std::function<void(double)> on_progress;  ///< Gets the share of the file that has been read.
+
+  /// Throws if `bytes` is past the limit.
+  void check_memory(uint64_t bytes) const;
+};
+
+}  // namespace peakscope

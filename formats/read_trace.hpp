@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "formats/model/trace.hpp"
+#include "formats/read_options.hpp"
+
+namespace peakscope {
+
+/// Reads a trace in any supported format, which its content decides. "-" is standard input. Throws Error.
+Trace read_trace(const std::filesystem::path& path, const ReadOptions& options = {});
+
+}  // namespace peakscope

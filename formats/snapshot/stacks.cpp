@@ -1,0 +1,103 @@
+#include "formats/snapshot/stacks.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cctype>
+
+namespace peakscope::snapshot {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kLongestPart = 1024;
+constexpr size_t kMostFrames = 1024;
+
+/// The identifier after `prefix`, or nothing.
+std::string_view word_after(std::string_view text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return "";
+  text.remove_prefix(prefix.size());
+  return text.substr(0, text.find_first_of(":(<"));
+}
+
+/// C++ joins an operator's name and its overload's: `add_Tensor`, `empty_memory_format`.
+std::string_view without_overload(std::string_view name) {
+  constexpr auto kOverloads = std::to_array<std::string_view>({"_memory_format", "_dtype", "_device", "_dim", "_int"});
+  for (size_t at = name.find('_', 1); at != kNowhere && at + 1 < name.size(); at = name.find('_', at + 1)) {
+    const auto is_here = [&](std::string_view overload) {
+      return name.substr(at) == overload || name.substr(at).starts_with(std::string(overload) + '_');
+    };
+    if (std::isupper(static_cast<unsigned char>(name[at + 1])) != 0 || std::ranges::any_of(kOverloads, is_here)) {
+      return name.substr(0, at);
+    }
+  }
+  return name;
+}
+
+bool is_python(std::string_view file) {
+  return file.ends_with(".py") || (file.starts_with('<') && file.ends_with('>'));
+}
+
+}  // namespace
+
+StackReader::Frame StackReader::read_frame(Pickle::Value frame) {
+  const std::string_view file = pickle_.text(pickle_.member(frame, "filename")).substr(0, kLongestPart);
+  const std::string_view name = pickle_.text(pickle_.member(frame, "name")).substr(0, kLongestPart);
+  if (is_python(file)) {
+    std::string text =
+        fmt::format("{}({}): {}", file, pickle_.integer(pickle_.member(frame, "line")).value_or(0), name);
+    std::ranges::replace(text, '\n', ' ');
+    const bool steps = file.find("torch/optim/") != kNowhere && name != "zero_grad" && name != "__init__";
+    return {steps ? FrameKind::kOptimizer : FrameKind::kPython, strings_.intern(text)};
+  }
+  if (const std::string_view word = word_after(name, "at::_ops::"); !word.empty()) {
+    return {FrameKind::kOperator, strings_.intern(fmt::format("aten::{}", without_overload(word)))};
+  }
+  if (const std::string_view word = word_after(name, "torch::autograd::generated::");
+      word.find("Backward") != kNowhere) {
+    return {FrameKind::kBackwardNode, strings_.intern(word)};
+  }
+  if (name.starts_with("torch::autograd::Engine::evaluate_function"))
+    return {FrameKind::kEngine, strings_.intern("node")};
+  return {};
+}
+
+Stack StackReader::summarise(const std::vector<Frame>& frames) {
+  Stack stack;
+  std::string python;
+  for (const auto& [kind, text] : frames) {
+    if (kind == FrameKind::kPython || kind == FrameKind::kOptimizer) {
+      (python += strings_[text]) += '\n';
+      if (stack.name == StringId::kEmpty) stack.name = text;
+      stack.is_in_optimizer |= kind == FrameKind::kOptimizer;
+    } else if (kind == FrameKind::kOperator) {
+      stack.name = text;
+      stack.names_operator = true;
+    } else if (stack.backward_node == StringId::kEmpty) {
+      stack.backward_node = text;
+    }
+  }
+  stack.python_frames = strings_.intern(python);
+  return stack;
+}
+
+Stack StackReader::read(Pickle::Value frames) {
+  if (!pickle_.is_list(frames)) return {};
+  if (cached_[frames] != kNoIndex) return stacks_[cached_[frames]];
+  telling_.clear();
+  pickle_.for_each(frames, [&](Pickle::Value value) {
+    if (pickle_.is_list(value)) return;
+    if (cached_[value] == kNoIndex) {
+      cached_[value] = static_cast<uint32_t>(frames_.size());
+      frames_.push_back(read_frame(value));
+    }
+    const Frame& frame = frames_[cached_[value]];
+    if (frame.kind != FrameKind::kOther && telling_.size() < kMostFrames) telling_.push_back(frame);
+  });
+  key_.clear();
+  for (const Frame& frame : telling_) key_.append(reinterpret_cast<const char*>(&frame.text), sizeof frame.text);
+  cached_[frames] = static_cast<uint32_t>(stack_keys_.intern(key_));
+  if (cached_[frames] == stacks_.size()) stacks_.push_back(summarise(telling_));
+  return stacks_[cached_[frames]];
+}
+
+}  // namespace peakscope::snapshot

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/model/trace.hpp"
+#include "formats/snapshot/pickle.hpp"
+
+namespace peakscope::snapshot {
+
+/// What the frames of one allocator event say.
+struct Stack {
+  StringId name{};           ///< The outermost operator, else the innermost Python frame. Empty without either.
+  StringId python_frames{};  ///< As in Label::call_stack.
+  StringId backward_node{};  ///< Empty outside a backward pass.
+  bool names_operator = false;
+  bool is_in_optimizer = false;
+};
+
+/// Reads each distinct frame and each distinct list of frames once.
+class StackReader {
+ public:
+  StackReader(const Pickle& pickle, StringPool& strings)
+      : pickle_(pickle), strings_(strings), cached_(pickle.value_count(), kNoIndex) {}
+
+  Stack read(Pickle::Value frames);
+
+ private:
+  enum class FrameKind : uint8_t { kOther, kPython, kOptimizer, kOperator, kBackwardNode, kEngine };
+  struct Frame {
+    FrameKind kind = FrameKind::kOther;
+    StringId text{};
+  };
+
+  Frame read_frame(Pickle::Value frame);
+  Stack summarise(const std::vector<Frame>& frames);
+
+  const Pickle& pickle_;
+  StringPool& strings_;
+  std::vector<uint32_t> cached_;  ///< By value: for a frame an index into `frames_`, for a list one into `stacks_`.
+  std::vector<Frame> frames_;
+  std::vector<Stack> stacks_{1};
+  StringPool stack_keys_;  ///< Numbered like `stacks_`.
+  std::vector<Frame> telling_;
+  std::string key_;
+};
+
+}  // namespace peakscope::snapshot

@@ -1,0 +1,189 @@
+#include "gui/charts/plots.hpp"
+
+#include <qcustomplot.h>
+
+#include <QJsonArray>
+#include <ranges>
+
+namespace peakscope::gui {
+namespace {
+
+constexpr int kWidth = 1100;
+constexpr double kScale = 1.5;
+constexpr QColor kInk(0x1B, 0x23, 0x30);
+constexpr QColor kMuted(0x5D, 0x68, 0x78);
+constexpr QColor kRule(0xDD, 0xE2, 0xE8);
+constexpr QColor kAlarm(0xC2, 0x41, 0x0C);
+
+/// Round ticks, in the unit that suits each.
+class UnitTicker : public QCPAxisTicker {
+ public:
+  UnitTicker(double base, QStringList units) : base_(base), units_(std::move(units)) { setTickCount(7); }
+
+ protected:
+  double getTickStep(const QCPRange& range) override {
+    const double step =
+        base_ == 1024 ? std::exp2(std::ceil(std::log2(range.size() / 9))) : QCPAxisTicker::getTickStep(range);
+    return std::max(std::round(step), 1.0);
+  }
+  int getSubTickCount(double /*step*/) override { return 0; }
+  QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/, int /*precision*/) override {
+    qsizetype unit = 0;
+    for (; std::abs(tick) >= base_ && unit + 1 < units_.size(); ++unit) tick /= base_;
+    return QString::number(tick, 'g', 12) + ' ' + units_[unit];
+  }
+
+ private:
+  double base_;
+  QStringList units_;
+};
+
+QVector<double> numbers(const QJsonValue& array) {
+  QVector<double> values;
+  for (const auto& value : array.toArray()) values.push_back(value.toDouble());
+  return values;
+}
+
+void set_up(QCustomPlot& plot, const QString& title) {
+  for (QCPAxis* axis : {plot.xAxis, plot.yAxis}) {
+    axis->setBasePen(QPen(kRule));
+    axis->setTickPen(Qt::NoPen);
+    axis->setTickLabelColor(kMuted);
+    axis->grid()->setVisible(false);
+  }
+  auto* heading = new QCPTextElement(&plot, title, QFont(plot.font().family(), 12, QFont::Bold));
+  heading->setTextColor(kInk);
+  heading->setMargins({8, 12, 8, 0});
+  plot.plotLayout()->insertRow(0);
+  plot.plotLayout()->addElement(0, 0, heading);
+  plot.axisRect()->setMinimumMargins({15, 8, 24, 15});
+}
+
+QCPGraph& add_steps(QCustomPlot& plot, const QString& name, const QVector<double>& times,
+                    const QVector<double>& values) {
+  QCPGraph& graph = *plot.addGraph();
+  graph.setName(name);
+  graph.setData(times, values, true);
+  graph.setLineStyle(QCPGraph::lsStepLeft);
+  graph.setAntialiased(false);
+  graph.setAntialiasedFill(false);
+  return graph;
+}
+
+/// Each layer is filled from zero to its top, the highest first. An outline keeps a peak that is thinner than a pixel.
+void add_layers(QCustomPlot& plot, const QJsonObject& chart, const QJsonArray& layers) {
+  const QVector<double> times = numbers(chart["times"]);
+  QVector<double> tops = numbers(chart["allocated"]);
+  for (qsizetype index = layers.size() - 1; index >= 0; --index) {
+    const QJsonValue layer = layers[index];
+    QCPGraph& graph = add_steps(plot, layer["name"].toString(), times, tops);
+    graph.setPen(QPen(QColor(layer["colour"].toString()), 0));
+    graph.setBrush(graph.pen().color());
+    std::ranges::transform(tops, numbers(layer["bytes"]), tops.begin(), std::minus());
+  }
+}
+
+QCPItemText& add_label(QCustomPlot& plot, const QString& text, const QColor& colour, Qt::Alignment alignment) {
+  auto* label = new QCPItemText(&plot);
+  label->setText(text);
+  label->setColor(colour);
+  label->setPadding({4, 0, 4, 0});
+  label->setPositionAlignment(alignment);
+  return *label;
+}
+
+void add_mark(QCustomPlot& plot, const QJsonValue& mark, const QColor& colour, int row, bool is_labelled = true) {
+  const double time = mark["time"].toDouble();
+  auto* line = new QCPItemStraightLine(&plot);
+  line->point1->setCoords(time, 0);
+  line->point2->setCoords(time, 1);
+  line->setPen(QPen(QColor(colour.red(), colour.green(), colour.blue(), row == 0 ? 90 : 255), 0));
+  if (!is_labelled) return;
+  const bool fits = row == 0 || time < plot.xAxis->range().upper - (plot.xAxis->range().size() / 6);
+  QCPItemText& label =
+      add_label(plot, mark["label"].toString(), colour, Qt::AlignTop | (fits ? Qt::AlignLeft : Qt::AlignRight));
+  label.position->setTypeY(QCPItemPosition::ptAxisRectRatio);
+  label.position->setCoords(time, 0.042 * row);
+}
+
+void add_marks(QCustomPlot& plot, const QJsonObject& chart) {
+  const QCPRange range = plot.xAxis->range();
+  const double label_width = range.size() / 11;
+  double free_from = range.lower;
+  for (const auto& step : chart["steps"].toArray()) {
+    const double time = step.toObject()["time"].toDouble();
+    const bool is_labelled = time >= free_from && time + label_width <= range.upper;
+    add_mark(plot, step, kMuted, 0, is_labelled);
+    if (is_labelled) free_from = time + label_width;
+  }
+  add_mark(plot, chart["peak"], kInk, 1);
+  for (const auto& failure : chart["failures"].toArray()) add_mark(plot, failure, kAlarm, 2);
+}
+
+void place_legend_below(QCustomPlot& plot) {
+  const auto is_long = [&](int index) { return plot.graph(index)->name().size() > 24; };
+  const bool has_long_names = std::ranges::any_of(std::views::iota(0, plot.graphCount()), is_long);
+  plot.legend->setVisible(true);
+  plot.legend->setBorderPen(Qt::NoPen);
+  plot.legend->setTextColor(kInk);
+  plot.legend->setIconSize(18, 16);
+  plot.legend->setWrap(has_long_names ? 2 : 5);
+  plot.legend->setFillOrder(QCPLegend::foColumnsFirst);
+  plot.legend->setMargins({70, 0, 10, 10});
+  plot.plotLayout()->addElement(2, 0, plot.legend);
+  plot.plotLayout()->setRowStretchFactor(2, 0.001);
+}
+
+int draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
+  const QJsonValue stacking = chart["stackings"][chart["shown"].toInt()];
+  set_up(plot, chart["title"].toString() + ", by " + stacking["by"].toString());
+  add_layers(plot, chart, stacking["layers"].toArray());
+  const QVector<double> times = numbers(chart["times"]);
+  double highest = std::max(chart["peak"]["bytes"].toDouble(), 1.0);
+  if (const QVector<double> reserved = numbers(chart["reserved"]); !reserved.empty()) {
+    add_steps(plot, "reserved", times, reserved).setPen(QPen(kMuted, 1.5, Qt::DashLine));
+    highest = std::max(highest, std::ranges::max(reserved));
+  }
+  plot.xAxis->setRange(times.value(0), std::max(times.value(times.size() - 1), times.value(0) + 1));
+  plot.yAxis->setRange(0, highest * 1.16);
+  plot.xAxis->setTicker(QSharedPointer<UnitTicker>::create(1000, QStringList{"ns", "us", "ms", "s"}));
+  plot.yAxis->setTicker(QSharedPointer<UnitTicker>::create(1024, QStringList{"B", "KiB", "MiB", "GiB", "TiB"}));
+  plot.yAxis->grid()->setVisible(true);
+  plot.yAxis->grid()->setPen(QPen(kRule, 0));
+  add_marks(plot, chart);
+  place_legend_below(plot);
+  return 520;
+}
+
+int draw_bars(QCustomPlot& plot, const QJsonObject& chart) {
+  set_up(plot, chart["title"].toString());
+  auto* bars = new QCPBars(plot.yAxis, plot.xAxis);
+  bars->setPen(Qt::NoPen);
+  bars->setBrush(QColor(chart["colour"].toString()));
+  const auto names = QSharedPointer<QCPAxisTickerText>::create();
+  int rows = 0;
+  for (const auto& each : chart["bars"].toArray()) {
+    const QJsonObject bar = each.toObject();
+    bars->addData(rows, bar["value"].toDouble());
+    names->addTick(rows, bar["name"].toString());
+    add_label(plot, bar["label"].toString(), kInk, Qt::AlignLeft | Qt::AlignVCenter)
+        .position->setCoords(bar["value"].toDouble(), rows++);
+  }
+  plot.yAxis->setTicker(names);
+  plot.yAxis->setTickLabelColor(kInk);
+  plot.yAxis->setRange(-0.6, rows - 0.4);
+  plot.yAxis->setRangeReversed(true);
+  plot.xAxis->setRange(0, chart["bars"][0]["value"].toDouble(1) * 1.18);
+  plot.xAxis->setVisible(false);
+  return 70 + (28 * std::max(rows, 1));
+}
+
+}  // namespace
+
+QImage draw_chart(const QJsonObject& chart) {
+  QCustomPlot plot;
+  const int height = chart["kind"] == "bars" ? draw_bars(plot, chart) : draw_memory(plot, chart);
+  return plot.toPixmap(kWidth, height, kScale).toImage();
+}
+
+}  // namespace peakscope::gui
