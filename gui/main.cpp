@@ -1,6 +1,7 @@
 #include <QApplication>
 #include <QBuffer>
 #include <QJsonDocument>
+#include <QLoggingCategory>
 #include <iostream>
 
 #include "analyzer/present/names.hpp"
@@ -29,6 +30,7 @@ int main(int argc, char** argv) {
     if (argc != 2 || std::string_view(argv[1]) != "--draw-charts")
       throw std::runtime_error("run peakscope report --png");
     qputenv("QT_QPA_PLATFORM", "offscreen");
+    QLoggingCategory::setFilterRules("*.warning=false");  // Qt warns of a desktop that is not needed here.
     const QApplication application(argc, argv);
     draw_requested_charts();
     return 0;

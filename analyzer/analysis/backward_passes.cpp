@@ -23,15 +23,14 @@ ThreadPhases split_phases(const Trace& trace, const Track& track) {
   for (const Span& span : track.spans) {
     const Label& label = trace.label(span);
     if (label.kind != SpanKind::kOperator) continue;
-    const bool is_outermost = span.start >= covered_until;
-    if (label.role == Role::kBackwardNode && (is_outermost || !is_in_node)) {
+    if (label.role == Role::kBackwardNode && (span.end > covered_until || !is_in_node)) {
       phases.nodes.push_back({{span.start, span.end}});
       covered_until = span.end;
       is_in_node = true;
     } else if (label.role == Role::kAccumulateGradient && is_in_node && span.start <= covered_until) {
       phases.nodes.back().accumulates_gradients = true;
       accumulate(phases.nodes.back().parameter_bytes, label.parameter_bytes);
-    } else if (is_outermost && is_forward_work(label.role)) {
+    } else if (span.end > covered_until && is_forward_work(label.role)) {
       phases.forward_starts.push_back(span.start);
       covered_until = span.end;
       is_in_node = false;

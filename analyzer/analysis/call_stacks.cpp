@@ -59,30 +59,4 @@ std::vector<std::string_view> CallStacks::telling_frames(StackId stack) const {
   return frames;
 }
 
-StackId FrameCursor::stack_of(const Span& span) {
-  const StringId stated = trace_.label(span).call_stack;
-  const StackId frames = advance(span.start, &span);
-  return frames == StackId::kEmpty && stated != StringId::kEmpty ? stacks_.parse(trace_.strings[stated]) : frames;
-}
-
-void FrameCursor::close_before(Nanoseconds time) {
-  while (!open_.empty() && open_.back()->end < time) open_.pop_back();
-  if (known_.size() > open_.size()) known_.resize(open_.size());
-}
-
-StackId FrameCursor::advance(Nanoseconds time, const Span* limit) {
-  for (; next_ < limit && next_->start <= time; ++next_) {
-    if (next_->end < time || trace_.label(*next_).kind != SpanKind::kPythonFrame) continue;
-    close_before(next_->start + 1);
-    open_.push_back(next_);
-  }
-  close_before(time);
-  StackId stack = known_.empty() ? StackId::kEmpty : known_.back();
-  while (known_.size() < open_.size()) {
-    const Label& label = trace_.label(*open_[known_.size()]);
-    known_.push_back(stack = stacks_.extend(stack, trace_.strings[label.name], label.role));
-  }
-  return stack;
-}
-
 }  // namespace peakscope

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <string>
 #include <vector>
@@ -44,28 +43,6 @@ class CallStacks {
   Map<std::pair<StackId, const void*>, StackId> children_;
   Map<const void*, StackId> parsed_;
   absl::flat_hash_map<std::string_view, Role, absl::Hash<std::string_view>, std::equal_to<>> parsed_frames_;
-};
-
-/// Finds the Python frames that are open on one thread, for times that do not decrease.
-class FrameCursor {
- public:
-  FrameCursor(const Trace& trace, const Track& track, CallStacks& stacks)
-      : trace_(trace), next_(track.spans.begin()), end_(track.spans.end()), stacks_(stacks) {}
-
-  StackId stack_at(Nanoseconds time) { return advance(time, end_); }
-  /// The stack that called `span`, which is on this thread.
-  StackId stack_of(const Span& span);
-
- private:
-  StackId advance(Nanoseconds time, const Span* limit);
-  void close_before(Nanoseconds time);
-
-  const Trace& trace_;
-  const Span* next_;
-  const Span* end_;
-  CallStacks& stacks_;
-  std::vector<const Span*> open_;
-  std::vector<StackId> known_;  ///< For a prefix of `open_`. Most frames end before anyone asks.
 };
 
 }  // namespace peakscope

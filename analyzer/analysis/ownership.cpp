@@ -3,6 +3,7 @@
 #include <tbb/parallel_invoke.h>
 
 #include "analyzer/analysis/backward_passes.hpp"
+#include "analyzer/analysis/frame_cursor.hpp"
 #include "analyzer/analysis/thread_walk.hpp"
 #include "formats/model/roles.hpp"
 
@@ -13,7 +14,6 @@ namespace {
 struct Scopes {
   const Span* tensor_operator = nullptr;
   const Span* custom_operator = nullptr;
-  const Span* backward_node = nullptr;
   const Span* optimizer_step = nullptr;
   const Span* data_loading = nullptr;
 
@@ -22,7 +22,6 @@ struct Scopes {
       case Role::kTensorOperator:
       case Role::kTensorFactory: return &tensor_operator;
       case Role::kCustomOperator: return &custom_operator;
-      case Role::kBackwardNode: return &backward_node;
       case Role::kOptimizerStep: return &optimizer_step;
       case Role::kDataLoading: return &data_loading;
       default: return nullptr;
@@ -65,8 +64,8 @@ class SiteFinder {
     absl::flat_hash_map<Site, uint32_t> site_indices;
   };
 
-  SiteFinder(Shared& shared, const Track& track, std::span<const BackwardPass> passes)
-      : shared_(shared), trace_(shared.ownership.trace), passes_(passes), frames_(trace_, track, stacks()) {}
+  SiteFinder(Shared& shared, const Track& track, std::span<const BackwardPass> passes, std::span<const ForwardStack> forward)
+      : shared_(shared), trace_(shared.ownership.trace), passes_(passes), frames_(trace_, track, stacks(), forward) {}
 
   bool wants(const Span& span) const {
     const SpanKind kind = trace_.label(span).kind;
@@ -75,14 +74,16 @@ class SiteFinder {
 
   void open(const Span& span, uint32_t /*index*/) {
     open_.open(span.end, &span);
+    if (trace_.label(span).role == Role::kBackwardNode) nodes_.push_back(&span);
     const Span** slot = scopes_.slot(trace_.label(span).role);
     if (slot != nullptr && *slot == nullptr) *slot = &span;
   }
 
   void close_until(Nanoseconds time) {
-    open_.close_until(time, [&](const Span* span, Nanoseconds /*end*/) {
+    open_.close_until(time, [&](const Span* span, Nanoseconds end) {
       const Span** slot = scopes_.slot(trace_.label(*span).role);
       if (slot != nullptr && *slot == span) *slot = nullptr;
+      while (!nodes_.empty() && nodes_.back()->end <= end) nodes_.pop_back();
     });
   }
 
@@ -111,8 +112,9 @@ class SiteFinder {
   /// docs/memory.md gives these rules.
   Category classify(Nanoseconds time, Nanoseconds freed, const CallStacks::Node& stack) {
     const auto dies_in = [&](const Span* scope) { return scope != nullptr && freed <= scope->end; };
-    if (dies_in(scopes_.tensor_operator) || dies_in(scopes_.backward_node)) return Category::kTemporary;
-    if (scopes_.backward_node != nullptr) {
+    if (dies_in(scopes_.tensor_operator)) return Category::kTemporary;
+    if (!nodes_.empty()) {
+      if (dies_in(nodes_.back())) return Category::kTemporary;
       while (passes_.size() > 1 && passes_.front().range.to < time) passes_ = passes_.subspan(1);
       return !passes_.empty() && is_gradient(passes_.front(), freed) ? Category::kGradient : Category::kAutogradDetail;
     }
@@ -141,6 +143,7 @@ class SiteFinder {
   FrameCursor frames_;
   OpenSpans<const Span*> open_;
   Scopes scopes_;
+  std::vector<const Span*> nodes_;  ///< The open backward nodes. A checkpoint runs a whole pass inside one.
 };
 
 }  // namespace
@@ -156,6 +159,7 @@ Ownership::Ownership(const Trace& source) : trace(source) {
   if (trace.memory.empty()) return;
   SiteFinder::Shared shared{.ownership = *this, .evidence = weigh_evidence(*this)};
   std::vector<std::vector<BackwardPass>> passes;
+  std::vector<std::vector<ForwardStack>> forward;
   std::optional<RecordsByTrack> records;
   const auto follow_devices = [&] {
     for (const DeviceMemory& memory : trace.memory) {
@@ -165,11 +169,11 @@ Ownership::Ownership(const Trace& source) : trace(source) {
     }
     records.emplace(trace, TimeRange{});
   };
-  tbb::parallel_invoke(follow_devices, [&] { passes = find_backward_passes(trace); });
+  tbb::parallel_invoke(follow_devices, [&] { passes = find_backward_passes(trace); }, [&] { forward = find_forward_stacks(trace, stacks); });
   for (TrackIndex index = 0; records && index < trace.tracks.size(); ++index) {
     for (const BackwardPass& pass : passes[index]) parameter_bytes = std::max(parameter_bytes, pass.parameter_bytes);
     if ((*records)[index].empty()) continue;
-    SiteFinder finder(shared, trace.tracks[index], passes[index]);
+    SiteFinder finder(shared, trace.tracks[index], passes[index], forward[index]);
     walk_thread(trace.tracks[index], (*records)[index], {}, finder);
   }
 }

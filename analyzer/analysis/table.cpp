@@ -1,5 +1,6 @@
 #include "analyzer/analysis/table.hpp"
 
+#include "analyzer/analysis/frame_cursor.hpp"
 #include "analyzer/analysis/table_rows.hpp"
 #include "analyzer/analysis/thread_walk.hpp"
 #include "formats/model/adaptive_sort.hpp"
@@ -78,13 +79,13 @@ class ThreadSweep {
     std::vector<Activity> activity;
   };
 
-  ThreadSweep(Shared& shared, const Track& track, std::span<const Charge> charges)
+  ThreadSweep(Shared& shared, const Track& track, std::span<const Charge> charges, std::span<const ForwardStack> forward)
       : shared_(shared),
         trace_(shared.trace),
         rows_(shared.rows),
         track_(track),
         charges_(charges),
-        frames_(trace_, track, rows_.stacks()) {}
+        frames_(trace_, track, rows_.stacks(), forward) {}
 
   bool wants(const Span& span) const {
     const SpanKind kind = trace_.label(span).kind;
@@ -241,10 +242,12 @@ Table make_table(const Trace& trace, TimeRange range, const TableOptions& option
       trace, range, options.python_frames ? SpanKind::kPythonFrame : SpanKind::kGeneric, {trace, options.group_by}, {}};
   const std::vector<std::vector<Charge>> charges = add_device_work(trace, range, shared.rows, table);
   const RecordsByTrack records(trace, range);
+  const auto forward = shared.rows.needs_stacks() ? find_forward_stacks(trace, shared.rows.stacks())
+                                                  : std::vector<std::vector<ForwardStack>>(trace.tracks.size());
   for (TrackIndex index = 0; index < trace.tracks.size(); ++index) {
     const Track& track = trace.tracks[index];
     if (track.kind != TrackKind::kThread && records[index].empty()) continue;
-    ThreadSweep sweep(shared, track, charges[index]);
+    ThreadSweep sweep(shared, track, charges[index], forward[index]);
     walk_thread(track, records[index], range, sweep);
   }
   table.rows = std::move(shared.rows).take();

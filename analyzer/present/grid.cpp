@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "analyzer/present/names.hpp"
 #include "analyzer/present/units.hpp"
 
@@ -31,7 +33,7 @@ size_t line_width(const std::vector<TextColumn>& columns, size_t widest_text) {
 }
 
 std::vector<TextColumn> lay_out(const Grid& grid, size_t width) {
-  constexpr size_t kReadableText = 34;
+  const size_t readable_text = std::min<size_t>(44, width * 2 / 5);
   constexpr size_t kNarrowestText = 8;
   std::vector<TextColumn> columns;
   for (const size_t index : visible_fields(grid)) {
@@ -42,7 +44,7 @@ std::vector<TextColumn> lay_out(const Grid& grid, size_t width) {
     }
     columns.push_back(column);
   }
-  while (columns.size() > 2 && line_width(columns, kReadableText) > width) {
+  while (columns.size() > 2 && line_width(columns, readable_text) > width) {
     columns.erase(std::ranges::min_element(columns.rbegin(), columns.rend() - 1, {}, &TextColumn::importance).base() -
                   1);
   }
@@ -112,6 +114,31 @@ std::string to_text(const Grid& grid, size_t width) {
       return format_cell(row[column.field], grid.fields[column.field].unit);
     });
   }
+  return out;
+}
+
+std::string to_tiles(const std::vector<Grid>& grids, size_t width) {
+  constexpr size_t kTileGap = 5;
+  std::string out;
+  std::vector<std::string> lines;
+  size_t used = 0;
+  const auto flush = [&] {
+    if (!lines.empty()) out += fmt::format("\n{}\n", fmt::join(lines, "\n"));
+    lines.clear();
+    used = 0;
+  };
+  for (const Grid& grid : grids) {
+    const size_t needed = line_width(lay_out(grid, width), width);
+    if (used + needed > width) flush();
+    std::istringstream text(to_text(grid, width));
+    size_t row = 0;
+    for (std::string line; std::getline(text, line); ++row) {
+      if (row == lines.size()) lines.emplace_back();
+      lines[row] = fmt::format("{:<{}}{}", lines[row], used, line);
+    }
+    used += needed + kTileGap;
+  }
+  flush();
   return out;
 }
 

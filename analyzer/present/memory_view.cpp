@@ -199,6 +199,7 @@ bool MemoryView::is_minor(const DeviceReport& report) const {
 
 std::string MemoryView::text(size_t width, size_t rows) const {
   constexpr size_t kWidestProse = 110;
+  constexpr size_t kWidestTiles = 160;
   const size_t prose = std::min(width, kWidestProse);
   std::string out;
   for (const Finding& finding : make_findings(ownership_, selection_, devices_))
@@ -212,7 +213,7 @@ std::string MemoryView::text(size_t width, size_t rows) const {
                        prose);
     out += sparkline(report, selection_.visible(ownership_.trace), prose);
     for (const std::string& remark : remarks(report)) out += wrap(remark, prose);
-    for (const Grid& grid : details(report, rows)) out += '\n' + to_text(grid, width);
+    out += to_tiles(details(report, rows), std::min(width, kWidestTiles));
   }
   return out;
 }

@@ -58,6 +58,20 @@ std::string summarise_signature(std::string_view signature) {
   return fmt::format("{}<{}>", words[0], fmt::join(words.begin() + 1, words.end(), ", "));
 }
 
+bool is_signature(std::string_view text) {
+  const size_t bracket = text.find('(');
+  const bool has_parameters = text.ends_with(')') && bracket > 0 && text.find(' ') > bracket;
+  return text.starts_with("void ") || has_parameters || (text.ends_with(')') && text.find("::") != std::string::npos);
+}
+
+/// A source file's path, or a module's, says most at its end.
+std::string without_leading_folders(std::string_view text, size_t width) {
+  const size_t last_slash = text.substr(0, text.find(' ')).rfind('/');
+  if (last_slash == std::string_view::npos) return std::string(text);
+  const size_t cut = std::min(text.find('/', text.size() - std::min(text.size(), width - 1)), last_slash);
+  return fmt::format("{}{}", kEllipsis, text.substr(cut));
+}
+
 std::string elide_middle(std::string_view text, size_t width) {
   if (display_width(text) <= width) return std::string(text);
   size_t head = 0;
@@ -102,8 +116,8 @@ size_t display_width(std::string_view text) {
 std::string shorten(std::string_view name, size_t width) {
   const std::string text = printable(name);
   if (display_width(text) <= width) return text;
-  const bool is_signature = text.starts_with("void ") || (text.ends_with(')') && text.find("::") != std::string::npos);
-  return elide_middle(is_signature ? summarise_signature(text) : text, width);
+  if (is_signature(text)) return elide_middle(summarise_signature(text), width);
+  return elide_middle(without_leading_folders(text, width), width);
 }
 
 }  // namespace peakscope

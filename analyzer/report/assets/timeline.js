@@ -123,7 +123,7 @@ class Timeline {
     this.graph = new Dygraph(this.plot, this.rows(), {
       labels: ["time", "reserved", "allocated", ...this.layers.map((_, index) => `layer ${index}`)],
       series: {
-        reserved: { color: themeColour("muted"), strokePattern: [5, 3], strokeWidth: 1.5 },
+        reserved: { color: themeColour("muted"), strokeWidth: 1.5 },
         allocated: { color: themeColour("ink"), strokeWidth: 0 },
         ...Object.fromEntries(this.layers.map((_, index) => [`layer ${index}`, invisible])),
       },
