@@ -54,7 +54,7 @@ struct Holders {
 };
 
 Holders find_holders(const Ownership& ownership, const DeviceOwnership& device, size_t moment, Nanoseconds time,
-                     size_t most_blocks = 10);
+                     size_t most_blocks);
 
 /// Largest first. The shares add up to `holders.total`.
 std::vector<Share> break_down(const Ownership& ownership, const Holders& holders, Facet facet);

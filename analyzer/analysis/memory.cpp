@@ -53,7 +53,7 @@ void add_estimates(const Ownership& ownership, std::vector<DeviceReport>& report
   if (home != nullptr) home->estimates = estimates;
 }
 
-DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection) {
+DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection, const MemoryRequest& request) {
   const MemoryCurve& curve = device.curve;
   DeviceReport report{.source = &device,
                       .device = curve.memory().device,
@@ -65,7 +65,11 @@ DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& d
   const Nanoseconds peak_time = report.peak_moment == report.first_moment
                                     ? selection.visible(ownership.trace).from
                                     : curve.records()[report.peak_moment - 1].time;
-  report.at_peak = find_holders(ownership, device, report.peak_moment, peak_time);
+  report.at_peak = find_holders(ownership, device, report.peak_moment, peak_time, request.most_blocks);
+  if (request.at) {
+    const Nanoseconds time = ownership.trace.range.from + *request.at;
+    report.at_time = find_holders(ownership, device, curve.moment_after(time), time, request.most_blocks);
+  }
   report.leaks = find_leaks(ownership, device, selection);
   return report;
 }
@@ -91,10 +95,7 @@ std::vector<DeviceReport> analyse_memory(const Ownership& ownership, const Selec
   std::vector<DeviceReport> reports;
   reports.reserve(ownership.devices.size());
   for (const DeviceOwnership& device : ownership.devices) {
-    DeviceReport& report = reports.emplace_back(analyse_device(ownership, device, selection));
-    if (!request.at) continue;
-    const Nanoseconds time = whole.from + *request.at;
-    report.at_time = find_holders(ownership, device, device.curve.moment_after(time), time);
+    reports.push_back(analyse_device(ownership, device, selection, request));
   }
   add_estimates(ownership, reports);
   if (!request.device.empty()) keep_device(reports, request.device);

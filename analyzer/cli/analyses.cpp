@@ -78,7 +78,9 @@ int run_memory(const Arguments& arguments) {
   const Trace trace = load_and_tell(arguments);
   const Selection selection = select(trace, arguments.selection);
   const Ownership ownership(trace);
-  const std::vector<DeviceReport> devices = analyse_memory(ownership, selection, arguments.memory);
+  MemoryRequest request = arguments.memory;
+  request.most_blocks = row_limit(arguments, request.most_blocks);
+  const std::vector<DeviceReport> devices = analyse_memory(ownership, selection, request);
   const MemoryView view(ownership, selection, devices);
   if (arguments.curve) {
     print_grid(view.curve(), arguments.format, "curve");
