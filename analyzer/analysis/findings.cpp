@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kNameWidth = 70;
 constexpr int64_t kMebibyte = int64_t{1} << 20;
+constexpr int64_t kNotWorthAdvice = int64_t{64} << 10;
 
 template <typename Shares>
 int64_t total_bytes(const Shares& shares) {
@@ -79,8 +80,9 @@ class DeviceFindings {
     return Finding{text};
   }
 
-  /// A few bytes a step are worth a mention, but not the first one.
+  /// A few bytes a step are worth a mention, but not the first one. Nor is what may be one long forward pass.
   bool has_large_leak() const {
+    if (report_.leaks.by_slices && !ownership_.has_backward_pass) return false;
     return std::max(report_.leaks.bytes_per_step, total_bytes(report_.leaks.piles)) > report_.peak() / 100;
   }
 
@@ -99,7 +101,7 @@ class DeviceFindings {
   std::vector<Finding> categories() const {
     std::vector<Finding> findings;
     for (const Share& share : break_down(ownership_, report_.at_peak, Facet::kCategory)) {
-      if (share.bytes == 0 || share.bytes < report_.peak() / 5) break;
+      if (share.bytes < std::max(kNotWorthAdvice, report_.peak() / 5)) break;
       for (size_t index = 0; index < kCategoryCount; ++index) {
         const auto category = static_cast<Category>(index);
         const std::string text = category_name(category) == share.name ? advise(category, share.bytes) : "";
@@ -273,6 +275,9 @@ std::vector<std::string> recording_hints(const Ownership& ownership) {
     if (!ownership.has_python_frames)
       hints.emplace_back("Record with stacks=\"all\" to see operators and source lines.");
     return hints;
+  }
+  if (!ownership.trace.launches.empty() && !ownership.trace.memory.back().device.is_gpu()) {
+    hints.emplace_back("This trace has GPU work, but memory records only for the CPU.");
   }
   if (!ownership.has_python_frames) hints.emplace_back("Record with with_stack=True to see modules and source lines.");
   if (!ownership.has_shapes) hints.emplace_back("Record with record_shapes=True to see shapes and parameter sizes.");

@@ -53,7 +53,8 @@ std::vector<std::vector<ForwardStack>> find_forward_stacks(const Trace& trace, C
     for (const Span& span : trace.tracks[track].spans) {
       if (trace.label(span).role != Role::kBackwardNode) continue;
       while (!own.empty() && own.front().to.time < span.start) own = own.subspan(1);
-      if (!own.empty() && own.front().to.time <= span.end) found[track].push_back({{span.start, span.end}, own.front().stack});
+      if (!own.empty() && own.front().to.time <= span.end)
+        found[track].push_back({{span.start, span.end}, own.front().stack});
     }
   });
   return found;

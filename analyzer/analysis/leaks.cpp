@@ -94,7 +94,8 @@ Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, cons
   if (ends.empty()) return leaks;
   if (!leaks.by_slices && leaks.periods >= kFewestSteps) leaks.bytes_per_step = median_growth(curve, ends);
   // The last step is often the one in which the loop ends and lets go of all that it kept.
-  if (leaks.periods > kFewestSteps && curve.level(ends.back()) < curve.level(ends[ends.size() - 2])) ends.pop_back();
+  if (!leaks.by_slices && leaks.periods > kFewestSteps && curve.level(ends.back()) < curve.level(ends[ends.size() - 2]))
+    ends.pop_back();
 
   const Nanoseconds start = leaks.by_slices ? selection.range.from : selection.steps.front().range.from;
   for (const Tally& tally : tally_blocks(ownership, device, curve.moment_before(start), ends)) {

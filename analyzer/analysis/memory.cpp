@@ -53,7 +53,8 @@ void add_estimates(const Ownership& ownership, std::vector<DeviceReport>& report
   if (home != nullptr) home->estimates = estimates;
 }
 
-DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection, const MemoryRequest& request) {
+DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection,
+                            const MemoryRequest& request) {
   const MemoryCurve& curve = device.curve;
   DeviceReport report{.source = &device,
                       .device = curve.memory().device,

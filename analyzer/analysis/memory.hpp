@@ -45,7 +45,7 @@ struct DeviceReport {
 struct MemoryRequest {
   std::string device;             ///< Empty for all.
   std::optional<Nanoseconds> at;  ///< From the trace's first event.
-  size_t most_blocks = 10;  ///< How many of the largest blocks to list.
+  size_t most_blocks = 10;        ///< How many of the largest blocks to list.
 };
 
 /// GPUs first, by their peak. Throws Error if the request names a device or time that the trace lacks.

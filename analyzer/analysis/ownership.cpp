@@ -64,7 +64,8 @@ class SiteFinder {
     absl::flat_hash_map<Site, uint32_t> site_indices;
   };
 
-  SiteFinder(Shared& shared, const Track& track, std::span<const BackwardPass> passes, std::span<const ForwardStack> forward)
+  SiteFinder(Shared& shared, const Track& track, std::span<const BackwardPass> passes,
+             std::span<const ForwardStack> forward)
       : shared_(shared), trace_(shared.ownership.trace), passes_(passes), frames_(trace_, track, stacks(), forward) {}
 
   bool wants(const Span& span) const {
@@ -169,7 +170,9 @@ Ownership::Ownership(const Trace& source) : trace(source) {
     }
     records.emplace(trace, TimeRange{});
   };
-  tbb::parallel_invoke(follow_devices, [&] { passes = find_backward_passes(trace); }, [&] { forward = find_forward_stacks(trace, stacks); });
+  tbb::parallel_invoke(
+      follow_devices, [&] { passes = find_backward_passes(trace); },
+      [&] { forward = find_forward_stacks(trace, stacks); });
   for (TrackIndex index = 0; records && index < trace.tracks.size(); ++index) {
     for (const BackwardPass& pass : passes[index]) parameter_bytes = std::max(parameter_bytes, pass.parameter_bytes);
     if ((*records)[index].empty()) continue;

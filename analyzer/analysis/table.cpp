@@ -79,7 +79,8 @@ class ThreadSweep {
     std::vector<Activity> activity;
   };
 
-  ThreadSweep(Shared& shared, const Track& track, std::span<const Charge> charges, std::span<const ForwardStack> forward)
+  ThreadSweep(Shared& shared, const Track& track, std::span<const Charge> charges,
+              std::span<const ForwardStack> forward)
       : shared_(shared),
         trace_(shared.trace),
         rows_(shared.rows),

@@ -23,7 +23,9 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Target& targ
   const auto choose = [&target, choices](const std::string& text) {
     target = std::ranges::find(choices, text, &Choices<Value>::value_type::first)->second;
   };
-  return command.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(names).description(""))->type_name(fmt::to_string(fmt::join(names, "|")));
+  return command.add_option_function<std::string>(name, choose, help)
+      ->check(CLI::IsMember(names).description(""))
+      ->type_name(fmt::to_string(fmt::join(names, "|")));
 }
 
 void add_time(CLI::App& command, const std::string& name, std::optional<Nanoseconds>& target, const std::string& help) {

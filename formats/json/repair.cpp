@@ -199,12 +199,15 @@ size_t Repairer::find_string_end(Place place) {
       if (braces == 0 || !has_inner_quote) return at;
       inside_braces = std::min(inside_braces, at);
     } else if (next == '"') {
-      if (escaped_end != kNowhere) return escaped_end;  // A path that ends in a backslash.
+      if (escaped_end != kNowhere && !saw_end_of_text_) return escaped_end;  // A path that ends in a backslash.
       has_inner_quote = true;
     }
   }
   saw_end_of_text_ = true;
-  return inside_braces;
+  // A valid string that is cut looks like such a path too, unless another backslash gives the path away.
+  const bool is_path =
+      escaped_end != kNowhere && find_invalid_escape(text_.substr(at_, escaped_end - 1 - at_)) != kNowhere;
+  return is_path ? escaped_end : inside_braces;
 }
 
 bool Repairer::read_damaged_string(Place place) {

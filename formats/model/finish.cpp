@@ -32,7 +32,7 @@ void end_unfinished_spans(Trace& trace) {
     bool changed = false;
     for (Span& span : track.spans) {
       if (!span.unfinished) continue;
-      span.end = std::max(span.start, trace.range.to);
+      if (trace.range.contains(span.start)) span.end = trace.range.to;  // Else it is on another clock.
       trace.notices.add(NoticeKind::kUnfinishedSpan, span.offset);
       changed = true;
     }

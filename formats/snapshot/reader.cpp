@@ -101,7 +101,7 @@ class SnapshotReader {
   void add_record(MemoryRecord record, Value frames) {
     Column<MemoryRecord>& records = trace_.memory.back().records;
     // A time of its own puts each record in its own span. The clock counts microseconds, which leaves room.
-    if (!records.empty()) record.time = std::max(record.time, records.back().time + 1);
+    if (!records.empty()) record.time = std::max(record.time, records.back().time + 2);
     record.track = static_cast<TrackIndex>(trace_.tracks.size() - 1);
     records.push_back(record);
     scopes_.add(record.track, record.time, stacks_.read(frames), record.bytes > 0);

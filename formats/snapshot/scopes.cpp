@@ -16,7 +16,7 @@ size_t ScopeBuilder::open(Nanoseconds time, StringId name, StringId frames, Role
                              .role = role});
   }
   // Of spans with the same times, the one with the lower offset is the outer.
-  spans().push_back({.start = time, .end = time, .offset = spans().size(), .label = entry->second});
+  spans().push_back({.start = time, .end = time + 1, .offset = spans().size(), .label = entry->second});
   return spans().size() - 1;
 }
 
@@ -24,7 +24,7 @@ void ScopeBuilder::follow_optimizer(Nanoseconds time, const Stack& stack, bool a
   if (!stack.is_in_optimizer) {
     if (asks_for_memory) optimizer_step_.reset();
   } else if (optimizer_step_) {
-    spans()[*optimizer_step_].end = time;
+    spans()[*optimizer_step_].end = time + 1;
   } else if (asks_for_memory) {
     optimizer_step_ = open(time, trace_.strings.intern("Optimizer.step#"), {}, Role::kOptimizerStep);
   }
@@ -38,7 +38,7 @@ void ScopeBuilder::add(TrackIndex track, Nanoseconds time, const Stack& stack, b
   follow_optimizer(time, stack, asks_for_memory);
   const auto call_site = [](const Stack& s) { return std::tuple(s.name, s.python_frames, s.backward_node); };
   if (stack.names_operator && call_site(stack) == call_site(previous_)) {
-    for (size_t index = first_open_; index < spans().size(); ++index) spans()[index].end = time;
+    for (size_t index = first_open_; index < spans().size(); ++index) spans()[index].end = time + 1;
     return;
   }
   previous_ = stack;

@@ -12,7 +12,7 @@ class ScopeBuilder {
  public:
   explicit ScopeBuilder(Trace& trace) : trace_(trace) {}
 
-  /// Takes one track's events together, at increasing times.
+  /// Takes one track's events together, at times that grow by 2 ns or more.
   void add(TrackIndex track, Nanoseconds time, const Stack& stack, bool asks_for_memory);
 
  private:

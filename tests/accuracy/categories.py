@@ -133,7 +133,9 @@ def compare(holders, memory, origin, pairs):
 
 def summary(pairs):
     total = sum(pairs.values())
-    misses = [f"{a} as {b} {size / total:.1%}" for (a, b), size in pairs.most_common() if a != b and size > total / 1000]
+    misses = [
+        f"{a} as {b} {size / total:.1%}" for (a, b), size in pairs.most_common() if a != b and size > total / 1000
+    ]
     return f"{sum(size for (a, b), size in pairs.items() if a == b) / total:.1%} ({', '.join(misses) or 'no misses'})"
 
 

@@ -1,0 +1,35 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+class Command:
+    """Runs peakscope in a scratch folder, as a user would."""
+
+    program = ROOT / "build/bin/peakscope"
+    sample = ROOT / "samples/training.json.gz"
+    data = ROOT / "tests/data"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, env=None, **options):
+        command = [self.program, *map(str, arguments)]
+        environment = {**os.environ, "DISPLAY": "", **(env or {})}
+        run = subprocess.run(command, cwd=self.folder, capture_output=True, env=environment, timeout=60, **options)
+        run.stdout, run.stderr = run.stdout.decode(), run.stderr.decode()
+        assert run.returncode == status, run.stderr
+        return run
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--format", "json", **options).stdout)
+
+
+@pytest.fixture
+def peakscope(tmp_path):
+    return Command(tmp_path)

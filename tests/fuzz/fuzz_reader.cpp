@@ -1,0 +1,46 @@
+// Any bytes either give an Error, or a trace that every analysis takes and that converts to strict JSON.
+// The first bytes choose the reader, so the seeds decide whether this fuzzes Chrome JSON or pickles.
+
+#include <tbb/global_control.h>
+#include <unistd.h>
+
+#include "analyzer/convert/convert.hpp"
+#include "analyzer/present/info_view.hpp"
+#include "analyzer/report/report.hpp"
+#include "formats/model/error.hpp"
+#include "formats/read_trace.hpp"
+
+namespace {
+
+using namespace peakscope;
+
+std::string scratch_path() { return "/tmp/peakscope-fuzz-" + std::to_string(getpid()); }
+
+void exercise(const Trace& trace, const ReadOptions& options, bool trims) {
+  const Nanoseconds length = trace.range.to - trace.range.from;
+  const Selection selection =
+      select(trace, trims ? SelectionRequest{.from = length / 3, .to = length / 2} : SelectionRequest{});
+  InfoView(trace, selection).text(80);
+  make_report(trace, selection, "fuzz", {.table = {GroupBy::kStack, trims}});
+  OutputFile out(scratch_path());
+  convert_trace(trace, selection.range, options, out);
+  out.commit();
+  read_trace(scratch_path(), {.strict = true});
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const tbb::global_control kOneThread(tbb::global_control::max_allowed_parallelism, 1);
+  const ReadOptions options{.memory_limit = size_t{64} << 20, .window_bytes = size_t{64} << (size % 7)};
+  write_file(scratch_path(), {reinterpret_cast<const char*>(data), size});
+  std::optional<Trace> trace;
+  try {
+    trace = read_trace(scratch_path(), options);
+  } catch (const Error&) {
+    trace.reset();
+  }
+  if (trace) exercise(*trace, options, size % 2 == 0);
+  unlink(scratch_path().c_str());
+  return 0;
+}

@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include "formats/chrome/reader.hpp"
+#include "formats/read_trace.hpp"
+#include "tests/unit/support.hpp"
+
+namespace peakscope::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(ChromeReader, KeepsEveryNanosecondOfALargeTime) {
+  const Trace trace = read_text(R"([{"ph":"X","name":"a","ts":1700000000123456.789,"dur":"1.5e-2"}])");
+  EXPECT_EQ(trace.range, (TimeRange{1700000000123456789, 1700000000123456804}));
+}
+
+TEST(ChromeReader, AnEndClosesTheLatestBeginOfItsNameOrOfAll) {
+  const Trace trace = read_events({edge('E', "a", 4), edge('B', "a", 1), edge('B', "b", 2), edge('B', "c", 3),
+                                   edge('E', "", 5), edge('E', "x", 6), edge('i', "last", 9)});
+  EXPECT_THAT(spans_of(trace), ElementsAre("a 1-4", "b 2-9?", "c 3-5"));
+  EXPECT_TRUE(trace.notices.has(NoticeKind::kOrphanEnd));
+}
+
+TEST(ChromeReader, AsyncSpansPairByIdInOldAndNewPhases) {
+  const Trace trace = read_events({edge('b', "a", 1, R"(,"id":1)"), edge('b', "a", 2, R"(,"id":2)"),
+                                   edge('e', "a", 3, R"(,"id":"1")"), edge('e', "a", 7, R"(,"id":2)"),
+                                   edge('S', "old", 4, R"(,"id":1)"), edge('F', "old", 5, R"(,"id":1)")});
+  EXPECT_THAT(spans_of(trace), ElementsAre("a 1-3", "a 2-7", "old 4-5"));
+  EXPECT_TRUE(make_table(trace).rows.empty());
+}
+
+TEST(ChromeReader, ReadsTheBaseTimeBeforeOrAfterTheEvents) {
+  EXPECT_EQ(read_text(R"({"baseTimeNanoseconds":5,"traceEvents":[]})").origin.base_time, 5);
+  EXPECT_EQ(read_text(R"({"traceEvents":[],"baseTimeNanoseconds":5})").origin.base_time, 5);
+}
+
+TEST(ChromeReader, ImpossibleTimesDoNotStretchTheRange) {
+  const Trace trace =
+      read_text(R"([{"ph":"X","name":"a","ts":1700000000000000,"dur":5},{"ph":"i","ts":1700000000000002},
+      {"ph":"i","ts":1700000000000003},{"ph":"B","name":"zero","ts":0},{"ph":"i","ts":3700000000000000}])");
+  EXPECT_EQ(trace.range.to - trace.range.from, 5000);
+  EXPECT_TRUE(trace.notices.has(NoticeKind::kZeroTimestamp));
+  EXPECT_TRUE(trace.notices.has(NoticeKind::kFarTimestamp));
+  EXPECT_EQ(row_named(make_table(trace), "zero").cpu.time, 0);
+}
+
+TEST(ChromeReader, NoticesWhatIsOddInAGpuTrace) {
+  const Trace trace = read_events(
+      {launch(10, 11, 1), kernel("early", 5, 6, 1), launch(12, 13, 2), span("unknown", 1, 2), edge('P', "sample", 3)});
+  for (const NoticeKind kind : {NoticeKind::kKernelBeforeLaunch, NoticeKind::kLaunchWithoutKernel,
+                                NoticeKind::kUnknownName, NoticeKind::kUnmodelledPhase}) {
+    EXPECT_TRUE(trace.notices.has(kind)) << Notice{kind}.id();
+  }
+}
+
+TEST(ChromeReader, TheContentDecidesTheCompression) {
+  const std::string text = as_trace({span("a", 1, 2)});
+  for (const char* extension : {".gz", ".zst"}) {
+    const std::string bytes = TemporaryFile(text, extension).bytes();
+    EXPECT_NE(bytes, text);
+    EXPECT_THAT(spans_of(read_text(bytes)), ElementsAre("a 1-2"));
+  }
+}
+
+TEST(ChromeReader, ReadsUtf16) {
+  std::string text = "\xFF\xFE";
+  for (const char c : as_trace({span("a", 1, 2)})) text += {c, '\0'};
+  EXPECT_THAT(spans_of(read_text(text)), ElementsAre("a 1-2"));
+}
+
+TEST(ChromeReader, ArgsAreReadAgainByOffsetPastAGzipCheckpoint) {
+  const std::string padding = fmt::format(R"("padding":"{}")", std::string(size_t{1} << 20, 'x'));
+  Events events(20, span("filler", 1, 2, "cpu_op", 1, padding));
+  events.push_back(span("wanted", 3, 4, "cpu_op", 1, R"("answer":nan)"));
+  const TemporaryFile file(as_trace(events), ".gz");
+  const Trace trace = read_trace(file.path());
+  EXPECT_THAT(read_event_text(trace, trace.tracks[0].spans.back().offset), HasSubstr(R"("answer":)"));
+}
+
+struct Damage {
+  std::string written;
+  std::string read;
+  NoticeKind kind;
+};
+
+TEST(Repair, ReadsEachKindOfDamagedName) {
+  for (const auto& [written, read, kind] :
+       std::vector<Damage>{{R"(say "hi" twice)", R"(say "hi" twice)", NoticeKind::kUnescapedQuote},
+                           {R"(cfg {"a": "b", "c": 1})", R"(cfg {"a": "b", "c": 1})", NoticeKind::kUnescapedQuote},
+                           {R"(C:\Users\new\train.py)", R"(C:\Users\new\train.py)", NoticeKind::kInvalidEscape},
+                           {"a\tb\nc", "a\tb\nc", NoticeKind::kControlCharacter},
+                           {"caf\xE9", "caf\xEF\xBF\xBD", NoticeKind::kInvalidUtf8}}) {
+    const std::string text = as_trace({span("before", 1, 2), span(written, 3, 4), span("after", 5, 6)});
+    const Trace trace = read_text(text);
+    EXPECT_THAT(spans_of(trace), ElementsAre("before 1-2", read + " 3-4", "after 5-6"));
+    EXPECT_TRUE(trace.notices.has(kind)) << written;
+    EXPECT_THAT(refusal(text, {.strict = true}), HasSubstr("at byte"));
+  }
+}
+
+TEST(Repair, APathMayEndInABackslashAtTheEndOfTheFile) {
+  EXPECT_THAT(spans_of(read_text(R"([{"ph":"X","ts":1,"dur":1,"name":"C:\dir\"}])")), ElementsAre(R"(C:\dir\ 1-2)"));
+}
+
+TEST(Repair, KeepsEventsWithValuesThatJsonLacks) {
+  for (const char* value : {"", "inf", "-Infinity", "NaN", "1.", ".5", "N/A", "True", "None", "0x1F", "[1, inf]"}) {
+    const Trace trace =
+        read_events({span("a", 1, 2, "cpu_op", 1, fmt::format(R"("x": {}, "Input Dims": [[3]])", value))});
+    EXPECT_EQ(trace.strings[trace.labels.at(0).input_shapes], "[[3]]") << value;
+    EXPECT_EQ(trace.notices.list().size(), 1U) << value;
+  }
+}
+
+TEST(Refusal, NamesTheCause) {
+  EXPECT_THAT(refusal(""), HasSubstr("empty"));
+  EXPECT_THAT(refusal(R"({"model":"gpt"})"), HasSubstr("traceEvents"));
+  EXPECT_THAT(refusal(R"([{"loss":1}])"), HasSubstr("not a trace"));
+  EXPECT_THAT(refusal("PK\x03\x04"), HasSubstr("zip"));
+}
+
+TEST(Refusal, ComesAtTheLimits) {
+  const std::string deep = std::string(2000, '[') + std::string(2000, ']');
+  EXPECT_THAT(refusal(as_trace({span("a", 1, 2, "cpu_op", 1, R"("x":)" + deep)})), HasSubstr("1000"));
+  EXPECT_THAT(refusal(as_trace(Events(1000, span("a", 1, 2))), {.memory_limit = 10'000}), HasSubstr("memory limit"));
+}
+
+}  // namespace
+}  // namespace peakscope::test

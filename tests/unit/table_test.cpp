@@ -1,0 +1,73 @@
+#include "formats/read_trace.hpp"
+#include "tests/unit/support.hpp"
+
+namespace peakscope::test {
+namespace {
+
+TEST(Table, ChargesARecordToTheInnermostSpanOnItsOwnThread) {
+  const Trace trace = read_events({span("parent", 10, 50), span("child", 20, 30), span("idle", 1, 99, "cpu_op", 2),
+                                   record(20, 700, 1), record(30, 300, 2), record(40, -700, 1), record(60, 5, 3)});
+  const Table table = make_table(trace);
+  EXPECT_EQ(row_named(table, "child").cpu, (Cost{10'000, 10'000, 1000, 1000, 0, 1000}));
+  EXPECT_EQ(row_named(table, "parent").cpu, (Cost{30'000, 40'000, -700, 1000, 700, 1000}));
+  EXPECT_EQ(row_named(table, "idle").cpu.allocated, 0);
+  EXPECT_EQ(row_named(table, "[memory]").cpu.self_memory, 5);
+}
+
+TEST(Table, FoldsAnOnlyChildOfTheSameNameInPyTorchAlone) {
+  const auto calls = [](const Events& events) {
+    const Trace trace = read_events(events);
+    return row_named(make_table(trace), "f").calls;
+  };
+  EXPECT_EQ(calls({span("f", 1, 10), span("f", 2, 9), span("f", 3, 8)}), 1);
+  EXPECT_EQ(calls({span("f", 1, 10), span("f", 2, 5), span("g", 6, 7)}), 2);
+  EXPECT_EQ(calls({span("f", 1, 10), span("f", 2, 5), span("frame", 6, 7, "python_function")}), 1);
+  EXPECT_EQ(calls({span("f", 1, 10, "other"), span("f", 2, 9, "other")}), 2);
+}
+
+TEST(Table, ChargesKernelsToTheSpanAroundTheirLaunch) {
+  const Trace trace = read_events({span("outer", 1, 30), span("op", 2, 10), launch(3, 4, 5), kernel("k", 20, 26, 5),
+                                   kernel("k", 22, 27, 5), span("by id", 40, 41, "cpu_op", 1, R"("External id":9)"),
+                                   kernel("j", 50, 53, 6, 9), kernel("lost", 60, 62, 8)});
+  const Table table = make_table(trace);
+  EXPECT_EQ(row_named(table, "k").device.time, 11'000);
+  EXPECT_EQ(row_named(table, "op").device.self_time, 11'000);
+  EXPECT_EQ(row_named(table, "outer").device, (Cost{.time = 11'000}));
+  EXPECT_EQ(row_named(table, "cudaLaunchKernel").device, Cost{});
+  EXPECT_EQ(row_named(table, "by id").device.self_time, 3000);
+  EXPECT_EQ(table.device_time_without_launcher, 2000);
+}
+
+TEST(Table, ClipsSpansToTheSelection) {
+  const Trace trace = read_events({span("before", 1, 10), span("across", 10, 40), record(15, 1, 1), record(25, 2, 2)});
+  const Table table = make_table(trace, {20'000, 30'000});
+  ASSERT_EQ(table.rows.size(), 1U);
+  EXPECT_EQ(table.rows[0].cpu, (Cost{10'000, 10'000, 2, 2, 0, 2}));
+}
+
+TEST(Table, CountsFlopsOnlyWhereTheyAreKnown) {
+  const std::string dims = R"("Input Dims":[[2,3],[3,4]])";
+  const Trace trace =
+      read_events({span("aten::mm", 1, 2, "cpu_op", 1, dims), span("aten::cat", 3, 4, "cpu_op", 1, dims)});
+  EXPECT_EQ(row_named(make_table(trace), "aten::mm").flops, 48);
+  EXPECT_EQ(row_named(make_table(trace), "aten::cat").flops, kAbsent);
+}
+
+TEST(Table, GroupsBackwardOperatorsUnderTheirForwardModule) {
+  const Trace trace = read_trace(project_file("tests/data/leak.json.gz"));
+  std::vector<std::string> modules;
+  for (const Row& row : make_table(trace, {}, {GroupBy::kModule}).rows) {
+    if (row.name == "aten::tanh" || row.name == "aten::tanh_backward") modules.push_back(row.context);
+  }
+  EXPECT_THAT(modules, testing::ElementsAre("Sequential_0/Tanh_0", "Sequential_0/Tanh_0"));
+}
+
+TEST(Table, TakesSpansNestedAHundredThousandDeep) {
+  Events events;
+  for (int depth = 0; depth < 100'000; ++depth) events.push_back(span("f", 1 + depth, 200'001 - depth, "other"));
+  const Trace trace = read_events(events);
+  EXPECT_EQ(row_named(make_table(trace), "f").cpu, (Cost{200'000'000, 200'000'000}));
+}
+
+}  // namespace
+}  // namespace peakscope::test
