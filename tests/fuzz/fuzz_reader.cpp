@@ -40,7 +40,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   } catch (const Error&) {
     trace.reset();
   }
-  if (trace) exercise(*trace, options, size % 2 == 0);
+  // The analyses take ten times as long as the reading, so they get a quarter of the inputs.
+  if (trace && size % 8 < 2) exercise(*trace, options, size % 2 == 0);
   unlink(scratch_path().c_str());
   return 0;
 }
