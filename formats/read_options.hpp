@@ -18,7 +18,7 @@ struct ReadOptions {
   bool strict = false;  ///< Refuse a damaged file instead of repairing it.
   uint64_t memory_limit = default_memory_limit();
   size_t window_bytes = size_t{256} << 10;  ///< The text and its index should fit a core's own cache.
-  std::function<void(double)> on_progress;  ///< Gets the share of the file that has been read.
+  std::function<void(double)> on_progress;  ///< Gets the share that has been read. May throw Cancelled.
 
   /// Throws if `bytes` is past the limit.
   void check_memory(uint64_t bytes) const;

@@ -1,7 +1,21 @@
 find_package(GTest REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_library(test_support STATIC unit/support.cpp unit/random_trace.cpp)
+target_compile_definitions(test_support PRIVATE PEAKSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC peakscope_analyzer GTest::gmock)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit_tests ${sources})
-target_compile_definitions(unit_tests PRIVATE PEAKSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE peakscope_analyzer GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
+
+if(PEAKSCOPE_GUI)
+  find_package(Qt6 REQUIRED COMPONENTS Test Widgets)
+  file(GLOB sources CONFIGURE_DEPENDS gui/*.cpp)
+  add_executable(window_tests ${sources})
+  target_link_libraries(window_tests PRIVATE test_support peakscope_window Qt6::Test)
+  add_test(NAME window COMMAND window_tests --gtest_brief=1)
+
+  add_executable(window_bench bench/window_bench.cpp)
+  target_link_libraries(window_bench PRIVATE peakscope_window)
+endif()

@@ -13,13 +13,6 @@ constexpr size_t kNameWidth = 70;
 constexpr int64_t kMebibyte = int64_t{1} << 20;
 constexpr int64_t kNotWorthAdvice = int64_t{64} << 10;
 
-template <typename Shares>
-int64_t total_bytes(const Shares& shares) {
-  int64_t total = 0;
-  for (const auto& share : shares) accumulate(total, share.bytes);
-  return total;
-}
-
 /// Words the findings about one device.
 class DeviceFindings {
  public:
@@ -28,16 +21,19 @@ class DeviceFindings {
 
   std::optional<Finding> out_of_memory() const {
     if (report_.out_of_memory.empty()) return std::nullopt;
-    const OutOfMemory& first = report_.out_of_memory.front();
-    std::string text =
-        fmt::format("{} ran out of memory {}: {} asked for {} with {} allocated", device_, when(first.time),
-                    describe(first.site), format_bytes(first.requested), format_bytes(first.allocated));
-    if (first.reserved != kAbsent) text += fmt::format(" and {} reserved", format_bytes(first.reserved));
-    text += first.is_fragmentation()
-                ? ". Enough was free but not in one piece, so the cause is fragmentation: try "
+    // Libraries try large requests and recover. If a failure ended the run, it is the last.
+    const OutOfMemory& last = report_.out_of_memory.back();
+    const size_t count = report_.out_of_memory.size();
+    std::string text = fmt::format("{} ran out of memory {}{}: {} asked for {} with {} allocated", device_,
+                                   count > 1 ? fmt::format("{} times, last ", count) : "", when(last.time),
+                                   describe(last.site), format_bytes(last.requested), format_bytes(last.allocated));
+    if (last.reserved == kAbsent) return about(text + ".", last.time);
+    text += fmt::format(" and {} reserved. ", format_bytes(last.reserved));
+    text += last.is_fragmentation()
+                ? "Enough was free but not in one piece, so the cause is fragmentation: try "
                   "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
-                : ". The cause is real use, not fragmentation: make this request or the rest smaller.";
-    return Finding{text, first.time};
+                : "The cause is real use, not fragmentation: make this request or the rest smaller.";
+    return about(text, last.time);
   }
 
   std::optional<Finding> peak() const {
@@ -53,7 +49,7 @@ class DeviceFindings {
       text += fmt::format("; the largest holder is {} with {}", shorten(operators[0].name, kNameWidth),
                           part_of_peak(operators[0].bytes));
     }
-    return Finding{text + ".", report_.at_peak.time};
+    return about(text + ".", report_.at_peak.time);
   }
 
   std::optional<Finding> leak() const {
@@ -63,38 +59,38 @@ class DeviceFindings {
     std::string text = grows ? fmt::format("{} grows by {} per step", device_, format_bytes(leaks.bytes_per_step))
                              : fmt::format("Blocks pile up on {}", device_);
     if (leaks.piles.empty()) {
-      return Finding{text + fmt::format(" over {} steps, but no one place keeps adding blocks.", leaks.periods)};
+      return about(text + fmt::format(" over {} steps, but no one place keeps adding blocks.", leaks.periods));
     }
     const Pile& top = leaks.piles.front();
     text +=
         fmt::format(": {} is still held, {} of it from {}, which added to it in {} of {} {}. ",
                     format_bytes(total_bytes(leaks.piles)), leaks.piles.size() == 1 ? "all" : format_bytes(top.bytes),
                     describe(top.site), top.periods, leaks.periods, leaks.by_slices ? "slices of time" : "steps");
-    if (leaks.by_slices) {
+    if (may_be_one_pass()) {
       text += "One long pass looks the same, so mark the steps with --step-span to be sure.";
     } else if (ownership_.has_backward_pass) {
       text += "Look for a list or a running sum that keeps tensors, and store .item() or .detach().cpu() instead.";
     } else {
       text += "These blocks are retained across steps: expected of a KV cache, otherwise a leak.";
     }
-    return Finding{text};
+    return about(text);
   }
 
   /// A few bytes a step are worth a mention, but not the first one. Nor is what may be one long forward pass.
   bool has_large_leak() const {
-    if (report_.leaks.by_slices && !ownership_.has_backward_pass) return false;
+    if (may_be_one_pass()) return false;
     return std::max(report_.leaks.bytes_per_step, total_bytes(report_.leaks.piles)) > report_.peak() / 100;
   }
 
   std::optional<Finding> retained() const {
     const std::vector<Share>& shares = report_.leaks.retained;
     if (!report_.leaks.piles.empty() || total_bytes(shares) <= report_.peak() / 100) return std::nullopt;
-    return Finding{
+    return about(
         fmt::format("{} is retained on {} after the step that made it, {} of it from {}. That is expected of a KV "
                     "cache, whose size "
                     "follows the batch and the context length.",
                     format_bytes(total_bytes(shares)), device_, format_bytes(shares[0].bytes),
-                    shorten(shares[0].name, kNameWidth))};
+                    shorten(shares[0].name, kNameWidth)));
   }
 
   /// One for each category that holds a fifth of the peak or more, largest first.
@@ -104,8 +100,9 @@ class DeviceFindings {
       if (share.bytes < std::max(kNotWorthAdvice, report_.peak() / 5)) break;
       for (size_t index = 0; index < kCategoryCount; ++index) {
         const auto category = static_cast<Category>(index);
-        const std::string text = category_name(category) == share.name ? advise(category, share.bytes) : "";
-        if (!text.empty()) findings.push_back({text, report_.at_peak.time});
+        if (category_name(category) != share.name || kept_bytes(category) > share.bytes / 2) continue;
+        const std::string text = advise(category, share.bytes);
+        if (!text.empty()) findings.push_back(about(text, report_.at_peak.time));
       }
     }
     return findings;
@@ -115,13 +112,29 @@ class DeviceFindings {
     if (report_.peak_reserved == kAbsent) return std::nullopt;
     const int64_t idle = report_.peak_reserved - report_.peak();
     if (idle < 64 * kMebibyte || idle < report_.peak_reserved / 4) return std::nullopt;
-    return Finding{fmt::format(
+    return about(fmt::format(
         "The allocator reserves up to {} on {}, {} more than the peak needs: cache left by earlier work, or "
         "fragmentation. torch.cuda.empty_cache() returns the first, and expandable_segments:True lessens the second.",
-        format_bytes(report_.peak_reserved), device_, format_bytes(idle))};
+        format_bytes(report_.peak_reserved), device_, format_bytes(idle)));
   }
 
  private:
+  /// What has no moment of its own shows best at the end of the last step.
+  Finding about(std::string text, std::optional<Nanoseconds> time = {}) const {
+    const TimeRange last = selection_.steps.empty() ? ownership_.trace.range : selection_.steps.back().range;
+    return {std::move(text), time.value_or(selection_.range.clamp(last.to)), report_.device};
+  }
+
+  /// What a finding on a leak or on retained blocks explains better than its category does.
+  int64_t kept_bytes(Category category) const {
+    int64_t bytes = 0;
+    for (const Pile& pile : report_.leaks.piles)
+      accumulate(bytes, has_large_leak() && pile.site.category == category ? pile.bytes : 0);
+    return category == Category::kActivation ? std::max(bytes, total_bytes(report_.leaks.retained)) : bytes;
+  }
+
+  bool may_be_one_pass() const { return report_.leaks.by_slices && ownership_.backward_starts.size() < 3; }
+
   std::string when(Nanoseconds time) const {
     const std::string clock = "at " + format_time(time - ownership_.trace.range.from);
     const auto step = std::ranges::find_if(selection_.steps, [&](const Step& s) { return s.range.contains(time); });
@@ -191,16 +204,18 @@ class DeviceFindings {
                    false);
       case Category::kInput: return say("Inputs take", "A smaller batch or less prefetching would shrink that.");
       case Category::kActivation:
-        return say(
-            "Activations take",
-            ownership_.has_backward_pass
-                ? "Checkpointing would free at most that much, and a smaller batch shrinks them in proportion."
-                : "The trace has no backward pass; if none follows, use torch.inference_mode() or a smaller batch.");
+        return say("Activations take",
+                   ownership_.has_backward_pass
+                       ? "Checkpointing would free at most that much, and a smaller batch shrinks them in proportion."
+                       : "They follow the batch and the sequence length. No backward pass is recorded, so make sure "
+                         "that autograd "
+                         "is off.");
       case Category::kGradient:
         return say("Gradients take", "Freezing or sharding parameters, or stepping during backward, would shrink that.",
                    false);
       case Category::kAutogradDetail:
-        return say("Values passed between backward nodes take", "They shrink with the batch size.");
+        return say("Values passed between backward nodes take",
+                   "Those that belong to activations shrink with the batch.");
       case Category::kTemporary:
         return say("Temporaries take", "A fused or chunked form of that work would need less scratch memory.");
       case Category::kUnknown: break;
@@ -214,6 +229,16 @@ class DeviceFindings {
   std::string device_;
 };
 
+std::string why_no_records(const Trace& trace) {
+  if (!trace.origin.memory_was_requested)
+    return "In PyTorch, record them with torch.profiler.profile(profile_memory=True).";
+  if (trace.notices.has(NoticeKind::kTruncated))
+    return "PyTorch writes them after the operators, and the file is cut before that.";
+  const bool has_operators = std::ranges::find(trace.labels, SpanKind::kOperator, &Label::kind) != trace.labels.end();
+  return std::string(has_operators ? "" : "Nor has it operators, so it may come from an idle part of a schedule. ") +
+         "Since profile_memory was on, a likely cause is profile_all_threads=True, with which PyTorch records none.";
+}
+
 std::optional<Finding> slowest_row(const Table& table, bool on_device) {
   const auto time_of = [&](const Row& row) {
     return row.is_device != on_device ? 0 : (on_device ? row.device : row.cpu).self_time;
@@ -224,7 +249,10 @@ std::optional<Finding> slowest_row(const Table& table, bool on_device) {
   const Row& slowest = *std::ranges::max_element(table.rows, {}, time_of);
   return Finding{fmt::format("{} takes the most {}: {} in {} ({} of the total).", shorten(slowest.name, kNameWidth),
                              on_device ? "GPU time" : "self time on the CPU", format_time(time_of(slowest)),
-                             count_of(slowest.calls, "call"), format_share(time_of(slowest), total))};
+                             count_of(slowest.calls, "call"), format_share(time_of(slowest), total)),
+                 {},
+                 {},
+                 slowest.name};
 }
 
 }  // namespace
@@ -245,8 +273,8 @@ std::vector<Finding> make_findings(const Ownership& ownership, const Selection& 
     for (size_t index = 0; index < all.size(); ++index) {
       if (all[index].has_large_leak() && devices[index].peak() > devices[0].peak() / 100) add(all[index].leak());
     }
-    for (Finding& finding : main.categories()) add(std::move(finding));
     add(main.retained());
+    for (Finding& finding : main.categories()) add(std::move(finding));
     if (!main.has_large_leak()) add(main.leak());
     add(main.idle_reserve());
   }
@@ -259,13 +287,7 @@ std::vector<Finding> make_findings(const Ownership& ownership, const Selection& 
 
 std::vector<std::string> recording_hints(const Ownership& ownership) {
   const Origin& origin = ownership.trace.origin;
-  if (ownership.devices.empty()) {
-    return {origin.memory_was_requested
-                ? "This trace has no memory records although profile_memory was on. The likely cause is "
-                  "profile_all_threads=True, with which PyTorch records none: turn it off."
-                : "This trace has no memory records. In PyTorch, record them with "
-                  "torch.profiler.profile(profile_memory=True)."};
-  }
+  if (ownership.devices.empty()) return {"This trace has no memory records. " + why_no_records(ownership.trace)};
   const auto lacks_addresses = [](const DeviceOwnership& device) { return !device.curve.has_addresses(); };
   if (std::ranges::any_of(ownership.devices, lacks_addresses)) {
     return {"These records have no addresses, so blocks cannot be followed. PyTorch 1.10 and later write them."};

@@ -10,7 +10,9 @@ constexpr size_t kMostFindings = 5;
 /// What an expert would point out first, with its evidence.
 struct Finding {
   std::string text;
-  std::optional<Nanoseconds> time;  ///< Where in the trace to look.
+  std::optional<Nanoseconds> time;  ///< Where on the device's memory curve to look.
+  std::optional<Device> device;
+  std::string_view row;  ///< Or which row of the table to look at.
 };
 
 /// At most kMostFindings, the most pressing first. With a table, any room that is left goes to where the time went.

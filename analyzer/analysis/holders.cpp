@@ -21,13 +21,9 @@ std::string_view facet_name(Facet facet) {
 }
 
 bool has_facet(const Ownership& ownership, Facet facet) {
-  const auto any_stack = [&](StackId CallStacks::Node::* part) {
-    return std::ranges::any_of(ownership.sites,
-                               [&](const Site& site) { return ownership.stacks[site.stack].*part != StackId::kEmpty; });
-  };
   switch (facet) {
-    case Facet::kModule: return any_stack(&CallStacks::Node::module);
-    case Facet::kSource: return any_stack(&CallStacks::Node::user_frame);
+    case Facet::kModule: return ownership.has_modules;
+    case Facet::kSource: return ownership.has_source_lines;
     case Facet::kShape: return ownership.has_shapes;
     default: return true;
   }
@@ -75,7 +71,9 @@ Holders find_holders(const Ownership& ownership, const DeviceOwnership& device, 
   for (const Block& block : largest) {
     const TimeRange life{curve.records()[block.allocation].time,
                          block.free == kNoIndex ? kLatestTime : curve.records()[block.free].time};
-    holders.largest.push_back({ownership.sites[device.sites[block.allocation]], block.bytes, life});
+    holders.largest.push_back({ownership.sites[device.sites[block.allocation]], block.bytes, life,
+                               curve.records()[block.allocation].track,
+                               block.free == kNoIndex ? kNoIndex : curve.records()[block.free].track});
   }
   return holders;
 }
@@ -104,6 +102,33 @@ std::vector<Share> break_down(const Ownership& ownership, const Holders& holders
     shares.push_back({group_name(ownership, site, facet), bytes, blocks});
   }
   return merge_shares(std::move(shares));
+}
+
+void keep_largest(std::vector<Share>& shares, size_t count) {
+  if (shares.size() <= count) return;
+  Share rest{.name = fmt::format("({} more)", shares.size() - count + 1)};
+  for (; shares.size() >= count; shares.pop_back()) {
+    accumulate(rest.bytes, shares.back().bytes);
+    rest.blocks += shares.back().blocks;
+  }
+  shares.push_back(rest);
+}
+
+std::vector<BlockGroup> group_blocks(const Ownership& ownership, const Holders& holders, Facet facet) {
+  constexpr size_t kMostGroups = 60;
+  constexpr size_t kMostBlocks = 30;
+  std::vector<Share> shares = break_down(ownership, holders, facet);
+  std::erase_if(shares, [](const Share& share) { return share.bytes == 0; });
+  keep_largest(shares, kMostGroups);
+  std::vector<BlockGroup> groups;
+  groups.reserve(shares.size());
+  for (const Share& share : shares) groups.push_back({share});
+  for (const LiveBlock& block : holders.largest) {
+    const auto share = std::ranges::find(shares, group_name(ownership, block.site, facet), &Share::name);
+    std::vector<LiveBlock>& largest = (share == shares.end() ? groups.back() : groups[share - shares.begin()]).largest;
+    if (largest.size() < kMostBlocks) largest.push_back(block);
+  }
+  return groups;
 }
 
 std::string_view module_prefix(std::string_view path, size_t depth) {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analyzer/analysis/ownership.hpp"
+#include "formats/model/arithmetic.hpp"
 
 namespace peakscope {
 
@@ -34,6 +35,8 @@ struct LiveBlock {
   Site site;
   int64_t bytes = 0;
   TimeRange life;  ///< Unbounded to the right if it is never freed.
+  TrackIndex allocating_track = 0;
+  TrackIndex freeing_track = kNoIndex;
 };
 
 /// The memory in use that no block of the trace accounts for.
@@ -58,6 +61,24 @@ Holders find_holders(const Ownership& ownership, const DeviceOwnership& device, 
 
 /// Largest first. The shares add up to `holders.total`.
 std::vector<Share> break_down(const Ownership& ownership, const Holders& holders, Facet facet);
+
+struct BlockGroup {
+  Share share;
+  std::vector<LiveBlock> largest;
+};
+
+/// The first shares of a breakdown, each with its largest blocks. The last group holds the shares that are left.
+std::vector<BlockGroup> group_blocks(const Ownership& ownership, const Holders& holders, Facet facet);
+
+/// Replaces all but the first `count` - 1 shares with one that adds them up, if that makes them fewer.
+void keep_largest(std::vector<Share>& shares, size_t count);
+
+template <typename Shares>
+int64_t total_bytes(const Shares& shares) {
+  int64_t total = 0;
+  for (const auto& share : shares) accumulate(total, share.bytes);
+  return total;
+}
 
 /// Adds up the shares of each name. Largest first.
 std::vector<Share> merge_shares(std::vector<Share> shares);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kFewestSteps = 3;
 constexpr int64_t kSlices = 10;
-/// One forward pass also adds blocks for a while. Without steps, only growth throughout is evidence.
+/// One forward pass also adds blocks for a while. Without steps or many passes, only growth throughout counts.
 constexpr int64_t kFewestSlices = 8;
 
 /// The moments at which the periods end.
@@ -23,6 +23,9 @@ std::vector<size_t> period_ends(const Trace& trace, const MemoryCurve& curve, co
     ends.push_back(curve.moment_after(range.to - ((range.to - range.from) / kSlices * left)));
   }
   std::ranges::sort(ends);
+  // What follows the last record of a cut file is not flat but unknown.
+  while (trace.notices.has(NoticeKind::kTruncated) && !ends.empty() && ends.back() == curve.records().size())
+    ends.pop_back();
   return ends;
 }
 
@@ -41,45 +44,50 @@ struct Tally {
   int64_t first_period = 0;
   int64_t last_period = -1;
   int64_t longest_freed_life = -1;
+  std::map<int64_t, int64_t> growth;  ///< By period: the change in what is alive at its end.
 
   void add_survivor(int64_t bytes, int64_t period) {
     if (pile.blocks++ == 0) first_period = period;
     accumulate(pile.bytes, bytes);
     pile.periods += std::exchange(last_period, period) == period ? 0 : 1;
   }
+
   /// A queue of bounded length holds blocks from several steps too, but frees them at a steady age.
-  bool outlives_recycling(int64_t final_period) const { return final_period - first_period > longest_freed_life; }
+  bool outlives_recycling(int64_t periods) const { return periods - 1 - first_period > longest_freed_life; }
+
+  /// `history = cat([history, x])` keeps just one block, but a larger one each time. Batches of random sizes can do
+  /// that a few times by chance, though not by equal amounts.
+  bool swells(int64_t periods) const {
+    constexpr int64_t kBeyondChance = 6;
+    const auto later = std::ranges::subrange(growth.upper_bound(0), growth.end());
+    const auto is_growth = [&](const auto& each) {
+      return each.second > 0 && (periods >= kBeyondChance || each.second == later.front().second);
+    };
+    return periods >= kFewestSteps && std::ranges::count_if(later, is_growth) == periods - 1;
+  }
 };
 
-/// Numbers the sites that differ only in what a user does not care about here, such as shapes, alike.
-std::vector<uint32_t> number_places(const Ownership& ownership, std::vector<Tally>& tallies) {
-  absl::flat_hash_map<std::tuple<std::string_view, StackId, StackId>, uint32_t> numbers;
-  std::vector<uint32_t> places;
-  for (const Site& site : ownership.sites) {
-    const CallStacks::Node& stack = ownership.stacks[site.stack];
-    const auto [entry, is_new] = numbers.try_emplace({ownership.owner_name(site), stack.module, stack.user_frame},
-                                                     static_cast<uint32_t>(tallies.size()));
-    if (is_new) tallies.push_back({.pile = {.site = site}});
-    places.push_back(entry->second);
-  }
-  return places;
-}
-
-std::vector<Tally> tally_blocks(const Ownership& ownership, const DeviceOwnership& device, size_t first_moment,
-                                const std::vector<size_t>& ends) {
-  std::vector<Tally> tallies;
-  const std::vector<uint32_t> places = number_places(ownership, tallies);
+/// By place.
+std::map<uint32_t, Tally> tally_blocks(const Ownership& ownership, const DeviceOwnership& device, size_t first_moment,
+                                       const std::vector<size_t>& ends) {
+  std::map<uint32_t, Tally> tallies;
   auto period_end = ends.begin();
   for (const Block& block : device.curve.blocks()) {
     if (block.allocation < first_moment) continue;
     if (block.allocation >= ends.back()) break;
     while (*period_end <= block.allocation) ++period_end;
-    Tally& tally = tallies[places[device.sites[block.allocation]]];
+    if (block.free < *period_end) continue;
+    const uint32_t site = device.sites[block.allocation];
+    Tally& tally = tallies[ownership.places[site]];
+    const int64_t period = period_end - ends.begin();
+    tally.pile.site = ownership.sites[site];
+    accumulate(tally.growth[period], block.bytes);
     if (block.is_alive_at(ends.back())) {
-      tally.add_survivor(block.bytes, period_end - ends.begin());
-    } else if (block.free >= *period_end) {
+      tally.add_survivor(block.bytes, period);
+    } else {
       const int64_t life = std::upper_bound(period_end, ends.end(), block.free) - period_end;
       tally.longest_freed_life = std::max(tally.longest_freed_life, life);
+      accumulate(tally.growth[period + life], -block.bytes);
     }
   }
   return tallies;
@@ -98,10 +106,13 @@ Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, cons
     ends.pop_back();
 
   const Nanoseconds start = leaks.by_slices ? selection.range.from : selection.steps.front().range.from;
-  for (const Tally& tally : tally_blocks(ownership, device, curve.moment_before(start), ends)) {
-    const Pile& pile = tally.pile;
-    if (pile.periods >= (leaks.by_slices ? kFewestSlices : kFewestSteps) &&
-        tally.outlives_recycling(std::ssize(ends) - 1)) {
+  const bool repeats = !leaks.by_slices || std::ssize(ownership.backward_starts) >= kFewestSlices;
+  for (auto& [place, tally] : tally_blocks(ownership, device, curve.moment_before(start), ends)) {
+    Pile& pile = tally.pile;
+    const bool swells = tally.swells(std::ssize(ends));
+    if (swells) pile.periods = std::ssize(tally.growth);
+    if (swells ||
+        (pile.periods >= (repeats ? kFewestSteps : kFewestSlices) && tally.outlives_recycling(std::ssize(ends)))) {
       leaks.piles.push_back(pile);
     }
     if (pile.blocks > 0 && !leaks.by_slices && !ownership.has_backward_pass) {

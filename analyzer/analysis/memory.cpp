@@ -21,6 +21,8 @@ void follow_selection(const Ownership& ownership, DeviceReport& report) {
     if (record.out_of_memory) {
       const Site site = record.bytes > 0 ? ownership.sites[report.source->sites[index]] : Site{};
       report.out_of_memory.push_back({site, record.time, record.bytes, curve.level(moment), curve.reserved(moment)});
+      const auto free = curve.memory().free_on_device.find(record.time);
+      if (free != curve.memory().free_on_device.end()) report.out_of_memory.back().free_on_device = free->second;
     } else if (record.bytes != 0) {
       ++(record.bytes > 0 ? report.allocations : report.frees);
     }

@@ -10,9 +10,10 @@ struct OutOfMemory {
   int64_t requested = 0;
   int64_t allocated = 0;
   int64_t reserved = kAbsent;
+  int64_t free_on_device = 0;
 
-  /// The allocator held enough free memory, but not in one piece.
-  bool is_fragmentation() const { return reserved != kAbsent && reserved - allocated >= requested; }
+  /// Enough memory was free, but not in one piece.
+  bool is_fragmentation() const { return reserved != kAbsent && reserved - allocated + free_on_device >= requested; }
 };
 
 /// Inferred sizes of memory that is older than the trace. Zero where nothing can be inferred.

@@ -11,11 +11,11 @@ int64_t change(const MemoryRecord& record) { return record.out_of_memory ? 0 : r
 
 }  // namespace
 
-MemoryCurve::MemoryCurve(const DeviceMemory& memory)
+MemoryCurve::MemoryCurve(const Trace& trace, const DeviceMemory& memory)
     : memory_(&memory), has_addresses_(std::ranges::all_of(memory.records, [](const MemoryRecord& record) {
         return record.address != kAbsent || record.out_of_memory;
       })) {
-  const int64_t unseen = has_addresses_ ? pair_records() : deepest_deficit();
+  const int64_t unseen = has_addresses_ ? pair_records(trace) : deepest_deficit();
   follow_records(memory.stated_baseline == kAbsent ? unseen : memory.stated_baseline);
   if (memory.device.is_gpu()) follow_reserved();
   end_surplus_blocks();
@@ -25,20 +25,26 @@ size_t MemoryCurve::moment_before(Nanoseconds time) const {
   return std::ranges::lower_bound(records(), time, {}, &MemoryRecord::time) - records().begin();
 }
 
+Envelope MemoryCurve::envelope_of(const std::vector<int64_t>& values) const {
+  return {values.size(), [all = records().begin()](size_t moment) { return all[moment - 1].time; },
+          [all = values.data()](size_t moment) { return static_cast<double>(all[moment]); }};
+}
+
 /// Returns the bytes freed whose allocation was not seen.
-int64_t MemoryCurve::pair_records() {
-  absl::flat_hash_map<int64_t, size_t> alive;
+int64_t MemoryCurve::pair_records(const Trace& trace) {
+  absl::flat_hash_map<std::pair<StringId, int64_t>, size_t> alive;
   int64_t unseen = 0;
   for (uint32_t index = 0; index < records().size(); ++index) {
     const MemoryRecord& record = records()[index];
+    const std::pair address(trace.tracks[record.track].process_id, record.address);
     if (change(record) > 0) {
-      const auto [entry, is_new] = alive.try_emplace(record.address);
+      const auto [entry, is_new] = alive.try_emplace(address);
       // A GPU's total shows frees that have no record. A running sum does not, so there the old block stays in it.
       if (!is_new && memory_->device.is_gpu() && record.allocated != kAbsent) blocks_[entry->second].free = index;
       entry->second = blocks_.size();
       blocks_.push_back({index, kNoIndex, record.bytes});
     } else if (change(record) < 0) {
-      if (const auto entry = alive.find(record.address); entry != alive.end()) {
+      if (const auto entry = alive.find(address); entry != alive.end()) {
         blocks_[entry->second].free = index;
         alive.erase(entry);
       } else {

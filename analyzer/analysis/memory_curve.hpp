@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "formats/model/trace.hpp"
+#include "analyzer/analysis/envelope.hpp"
 
 namespace peakscope {
 
@@ -19,7 +19,7 @@ struct Block {
 /// One device's memory in use, at each moment: before the first record, and after each.
 class MemoryCurve {
  public:
-  explicit MemoryCurve(const DeviceMemory& memory);
+  MemoryCurve(const Trace& trace, const DeviceMemory& memory);
 
   const Column<MemoryRecord>& records() const { return memory_->records; }
   const DeviceMemory& memory() const { return *memory_; }
@@ -30,12 +30,19 @@ class MemoryCurve {
   const std::vector<Block>& blocks() const { return blocks_; }
   bool has_addresses() const { return has_addresses_; }
 
+  /// Their points are moments. They refer to this curve.
+  Envelope allocated_envelope() const { return envelope_of(levels_); }
+  std::optional<Envelope> reserved_envelope() const {
+    return reserved_.empty() ? std::nullopt : std::optional(envelope_of(reserved_));
+  }
+
   /// The moment just before the records at `time`.
   size_t moment_before(Nanoseconds time) const;
   size_t moment_after(Nanoseconds time) const { return moment_before(time + 1); }
 
  private:
-  int64_t pair_records();
+  Envelope envelope_of(const std::vector<int64_t>& values) const;
+  int64_t pair_records(const Trace& trace);
   int64_t deepest_deficit() const;
   void follow_records(int64_t baseline);
   void follow_reserved();

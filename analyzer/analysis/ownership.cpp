@@ -119,12 +119,19 @@ class SiteFinder {
       while (passes_.size() > 1 && passes_.front().range.to < time) passes_ = passes_.subspan(1);
       return !passes_.empty() && is_gradient(passes_.front(), freed) ? Category::kGradient : Category::kAutogradDetail;
     }
-    if (scopes_.optimizer_step != nullptr && stack.module == StackId::kEmpty) {
+    if (scopes_.optimizer_step != nullptr && stack.module == StackId::kEmpty && !is_in_closure(time)) {
       return dies_in(scopes_.optimizer_step) ? Category::kTemporary : Category::kOptimizerState;
     }
     if (stack.sets_up_parameters) return Category::kParameter;
     if (scopes_.data_loading != nullptr || (stack.module == StackId::kEmpty && makes_input())) return Category::kInput;
     return open_.innermost() == nullptr && stack.module == StackId::kEmpty ? Category::kUnknown : Category::kActivation;
+  }
+
+  /// `optimizer.step(closure)` runs a forward pass, and then a backward one, before its own work.
+  bool is_in_closure(Nanoseconds time) const {
+    const std::vector<Nanoseconds>& starts = shared_.ownership.backward_starts;
+    const auto next = std::ranges::upper_bound(starts, time);
+    return next != starts.end() && *next <= scopes_.optimizer_step->end;
   }
 
   bool is_gradient(const BackwardPass& pass, Nanoseconds freed) const {
@@ -147,6 +154,18 @@ class SiteFinder {
   std::vector<const Span*> nodes_;  ///< The open backward nodes. A checkpoint runs a whole pass inside one.
 };
 
+void number_places(Ownership& ownership) {
+  absl::flat_hash_map<std::tuple<std::string_view, StackId, StackId>, uint32_t> numbers;
+  for (const Site& site : ownership.sites) {
+    const CallStacks::Node& stack = ownership.stacks[site.stack];
+    const auto fresh = static_cast<uint32_t>(numbers.size());
+    ownership.places.push_back(
+        numbers.try_emplace({ownership.owner_name(site), stack.module, stack.user_frame}, fresh).first->second);
+    ownership.has_modules |= stack.module != StackId::kEmpty;
+    ownership.has_source_lines |= stack.user_frame != StackId::kEmpty;
+  }
+}
+
 }  // namespace
 
 std::string_view category_name(Category category) {
@@ -164,7 +183,7 @@ Ownership::Ownership(const Trace& source) : trace(source) {
   std::optional<RecordsByTrack> records;
   const auto follow_devices = [&] {
     for (const DeviceMemory& memory : trace.memory) {
-      devices.push_back({MemoryCurve(memory), std::vector<uint32_t>(memory.records.size())});
+      devices.push_back({MemoryCurve(trace, memory), std::vector<uint32_t>(memory.records.size())});
       std::vector<uint32_t>& frees = shared.frees.emplace_back(memory.records.size(), kNoIndex);
       for (const Block& block : devices.back().curve.blocks()) frees[block.allocation] = block.free;
     }
@@ -173,12 +192,19 @@ Ownership::Ownership(const Trace& source) : trace(source) {
   tbb::parallel_invoke(
       follow_devices, [&] { passes = find_backward_passes(trace); },
       [&] { forward = find_forward_stacks(trace, stacks); });
+  for (const std::vector<BackwardPass>& own : passes) {
+    for (const BackwardPass& pass : own) {
+      parameter_bytes = std::max(parameter_bytes, pass.parameter_bytes);
+      backward_starts.push_back(pass.range.from);
+    }
+  }
+  std::ranges::sort(backward_starts);
   for (TrackIndex index = 0; records && index < trace.tracks.size(); ++index) {
-    for (const BackwardPass& pass : passes[index]) parameter_bytes = std::max(parameter_bytes, pass.parameter_bytes);
     if ((*records)[index].empty()) continue;
     SiteFinder finder(shared, trace.tracks[index], passes[index], forward[index]);
     walk_thread(trace.tracks[index], (*records)[index], {}, finder);
   }
+  number_places(*this);
 }
 
 std::string_view Ownership::owner_name(const Site& site) const {

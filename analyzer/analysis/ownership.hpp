@@ -48,6 +48,11 @@ struct Ownership {
   CallStacks stacks;
   std::vector<Site> sites;
   std::vector<DeviceOwnership> devices;  ///< Like Trace::memory.
+  /// By site: a number that it shares with those that differ only in what a leak's owner need not know, such as shapes.
+  std::vector<uint32_t> places;
+  std::vector<Nanoseconds> backward_starts;  ///< Of each pass, in order.
+  bool has_modules = false;
+  bool has_source_lines = false;
   bool has_backward_pass = false;
   bool has_python_frames = false;
   bool has_shapes = false;

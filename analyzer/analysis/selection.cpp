@@ -68,6 +68,13 @@ TimeRange range_of_step(const std::vector<Step>& steps, int64_t number) {
 
 }  // namespace
 
+Selection Selection::narrowed(TimeRange part) const {
+  Selection narrow{.range = part};
+  std::ranges::copy_if(steps, std::back_inserter(narrow.steps),
+                       [&](const Step& step) { return part.overlaps(step.range.from, step.range.to); });
+  return narrow;
+}
+
 Selection select(const Trace& trace, const SelectionRequest& request) {
   Selection selection{.steps = find_steps(trace, request.step_span)};
   if (!request.step_span.empty() && selection.steps.empty()) {
@@ -81,8 +88,7 @@ Selection select(const Trace& trace, const SelectionRequest& request) {
     throw Error(fmt::format("the trace ends at {}", format_time(trace.range.to - trace.range.from)));
   }
   if (range.from > range.to) throw Error("the selection is empty: it ends before it starts");
-  std::erase_if(selection.steps, [&](const Step& step) { return !range.overlaps(step.range.from, step.range.to); });
-  return selection;
+  return selection.narrowed(range);
 }
 
 }  // namespace peakscope

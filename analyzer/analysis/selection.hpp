@@ -26,6 +26,8 @@ struct Selection {
   std::vector<Step> steps;  ///< Those that overlap the range, by start.
 
   bool is_whole() const { return range == TimeRange{}; }
+  /// This selection, moved to `part` of its range.
+  Selection narrowed(TimeRange part) const;
   /// The part of the range that has events.
   TimeRange visible(const Trace& trace) const { return {range.clamp(trace.range.from), range.clamp(trace.range.to)}; }
 };

@@ -5,9 +5,14 @@
 #include "analyzer/analysis/thread_walk.hpp"
 #include "formats/model/adaptive_sort.hpp"
 #include "formats/model/arithmetic.hpp"
+#include "formats/model/error.hpp"
 
 namespace peakscope {
 namespace {
+
+SpanRef ref_of(const Trace& trace, const Track& track, const Span& span) {
+  return {static_cast<TrackIndex>(&track - trace.tracks.data()), static_cast<uint32_t>(&span - track.spans.begin())};
+}
 
 /// Device time that a host span launched.
 struct Charge {
@@ -74,7 +79,7 @@ class ThreadSweep {
   struct Shared {
     const Trace& trace;
     TimeRange range;
-    SpanKind first_kind;
+    const TableOptions& options;
     TableRows rows;
     std::vector<Activity> activity;
   };
@@ -90,14 +95,17 @@ class ThreadSweep {
 
   bool wants(const Span& span) const {
     const SpanKind kind = trace_.label(span).kind;
-    return track_.kind == TrackKind::kThread && kind >= shared_.first_kind && is_host(kind);
+    return track_.kind == TrackKind::kThread && is_host(kind) &&
+           (kind != SpanKind::kPythonFrame || shared_.options.python_frames);
   }
 
   void open(const Span& span, uint32_t index) {
+    if (shared_.options.stop.stop_requested()) throw Cancelled();
     pass_time(span.start);
     const Label& label = trace_.label(span);
     const Call* parent = open_.innermost();
-    Call call{.span = &span, .is_folded = parent != nullptr && folds_into(span, *parent->span)};
+    Call call{.span = &span,
+              .is_folded = parent != nullptr && &span != shared_.options.focus && folds_into(span, *parent->span)};
     call.row = call.is_folded ? parent->row : count_call(span, label);
     call.launcher = label.kind == SpanKind::kRuntimeCall && parent != nullptr ? parent->launcher : call.row;
     call.cpu = cpu_.now();
@@ -147,13 +155,18 @@ class ThreadSweep {
     now_ = time;
   }
 
+  RowIndex row_of(const Span& span) {
+    if (&span == shared_.options.focus) return rows_.focus_row();
+    return rows_.needs_stacks() ? rows_.row_of(span.label, frames_.stack_of(span)) : rows_.row_of(span.label);
+  }
+
   RowIndex count_call(const Span& span, const Label& label) {
-    const RowIndex index =
-        rows_.needs_stacks() ? rows_.row_of(span.label, frames_.stack_of(span)) : rows_.row_of(span.label);
+    const RowIndex index = row_of(span);
     if (index >= shared_.activity.size()) shared_.activity.resize(rows_.size());
     Row& row = rows_[index];
     ++row.calls;
     if (label.flops != kAbsent) accumulate(row.flops = std::max<int64_t>(row.flops, 0), label.flops);
+    if (shared_.options.on_call) shared_.options.on_call(row, ref_of(trace_, track_, span));
     return index;
   }
 
@@ -210,7 +223,8 @@ class ThreadSweep {
 };
 
 /// Fills the device rows. Returns, by host track, what its spans launched.
-std::vector<std::vector<Charge>> add_device_work(const Trace& trace, TimeRange range, TableRows& rows, Table& table) {
+std::vector<std::vector<Charge>> add_device_work(ThreadSweep::Shared& shared, Table& table) {
+  auto& [trace, range, options, rows, activity] = shared;
   std::vector<std::vector<Charge>> charges(trace.tracks.size());
   for (const Track& track : trace.tracks) {
     if (track.kind != TrackKind::kDevice) continue;
@@ -219,6 +233,7 @@ std::vector<std::vector<Charge>> add_device_work(const Trace& trace, TimeRange r
       const Nanoseconds time = range.clamp(span.end) - range.clamp(span.start);
       Row& row = rows[rows.row_of(span.label)];
       ++row.calls;
+      if (options.on_call) options.on_call(row, ref_of(trace, track, span));
       accumulate(row.device.self_time, time);
       accumulate(row.device.time, time);
       accumulate(table.device_time, time);
@@ -239,9 +254,8 @@ std::vector<std::vector<Charge>> add_device_work(const Trace& trace, TimeRange r
 
 Table make_table(const Trace& trace, TimeRange range, const TableOptions& options) {
   Table table{.group_by = options.group_by};
-  ThreadSweep::Shared shared{
-      trace, range, options.python_frames ? SpanKind::kPythonFrame : SpanKind::kGeneric, {trace, options.group_by}, {}};
-  const std::vector<std::vector<Charge>> charges = add_device_work(trace, range, shared.rows, table);
+  ThreadSweep::Shared shared{trace, range, options, {trace, options.group_by}, {}};
+  const std::vector<std::vector<Charge>> charges = add_device_work(shared, table);
   const RecordsByTrack records(trace, range);
   const auto forward = shared.rows.needs_stacks() ? find_forward_stacks(trace, shared.rows.stacks())
                                                   : std::vector<std::vector<ForwardStack>>(trace.tracks.size());

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
-#include <optional>
+#include <functional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -11,9 +11,15 @@ namespace peakscope {
 
 enum class GroupBy : uint8_t { kName, kShape, kModule, kStack };
 
+struct Row;
+constexpr std::string_view kFocusRow = "[this span]";
+
 struct TableOptions {
   GroupBy group_by = GroupBy::kName;
   bool python_frames = false;
+  const Span* focus = nullptr;                       ///< A span that is to have a row of its own, named kFocusRow.
+  std::function<void(const Row&, SpanRef)> on_call;  ///< Sees each span that counts as a call.
+  std::stop_token stop;                              ///< Makes the work throw Cancelled.
 };
 
 /// What a row costs on the CPU, or on all GPUs together.
@@ -39,6 +45,7 @@ struct Row {
   Cost cpu;
   Cost device;
 
+  auto key() const { return std::tie(name, input_shapes, context, is_device); }
   bool operator==(const Row&) const = default;
 };
 

@@ -21,6 +21,7 @@ class TableRows {
     return by_label_[label];
   }
   RowIndex row_of(LabelIndex label, StackId stack);
+  RowIndex focus_row() { return find({.name = kFocusRow}); }
   /// The row of a record that no span covers.
   RowIndex row_of(const MemoryRecord& record);
 

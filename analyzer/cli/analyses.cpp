@@ -97,7 +97,7 @@ int run_memory(const Arguments& arguments) {
 }
 
 int run_convert(const Arguments& arguments) {
-  protect_inputs(arguments.traces, arguments.output);
+  InputGuard(arguments.traces).check(arguments.output);
   OutputFile out(arguments.output);
   const Trace trace = load_and_tell(arguments);
   convert_trace(trace, select(trace, arguments.selection).range, arguments.read, out);

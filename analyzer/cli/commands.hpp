@@ -33,5 +33,6 @@ int run_table(const Arguments& arguments);
 int run_memory(const Arguments& arguments);
 int run_convert(const Arguments& arguments);
 int run_report(const Arguments& arguments);
+int run_open(const Arguments& arguments);
 
 }  // namespace peakscope::cli

@@ -29,24 +29,4 @@ void tell_notices(const std::filesystem::path& path, const Trace& trace) {
   }
 }
 
-void protect_inputs(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output) {
-  std::error_code missing;
-  if (!exists(output, missing)) return;
-  for (const std::filesystem::path& input : inputs) {
-    if (equivalent(input == "-" ? "/dev/stdin" : input, output, missing)) {
-      throw Error(fmt::format("{} is an input, which is never changed; name another output", output.string()));
-    }
-  }
-}
-
-std::string current_failure() {
-  try {
-    throw;
-  } catch (const std::bad_alloc&) {
-    return "not enough memory: the trace is past this process's memory limit";
-  } catch (const std::exception& error) {
-    return error.what();
-  }
-}
-
 }  // namespace peakscope::cli

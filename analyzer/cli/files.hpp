@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <vector>
 
 #include "formats/model/trace.hpp"
 #include "formats/read_options.hpp"
@@ -13,11 +12,5 @@ Trace load(const std::filesystem::path& path, ReadOptions options);
 
 /// Says on standard error what the reader repaired or left out.
 void tell_notices(const std::filesystem::path& path, const Trace& trace);
-
-/// Throws Error if writing `output` would replace one of `inputs`.
-void protect_inputs(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output);
-
-/// The one-line cause of the exception that is being handled.
-std::string current_failure();
 
 }  // namespace peakscope::cli

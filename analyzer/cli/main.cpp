@@ -5,9 +5,9 @@
 #include <CLI/CLI.hpp>
 
 #include "analyzer/cli/commands.hpp"
-#include "analyzer/cli/files.hpp"
 #include "analyzer/cli/terminal.hpp"
 #include "analyzer/present/units.hpp"
+#include "formats/model/error.hpp"
 
 namespace peakscope::cli {
 namespace {
@@ -61,6 +61,8 @@ Each command has its own --help.)");
         "peakscope convert damaged.json -o clean.json\n  peakscope convert huge.json.gz --step 3 -o step3.json.gz")
         .add_option("-o,--output", arguments_.output, "The file to write; .gz and .zst compress it")
         ->required();
+    CLI::App& open = *app_.add_subcommand("open", "Open traces in the desktop app");
+    open.callback([this] { command_ = run_open; })->add_option("TRACE", arguments_.traces, "Files")->type_name("");
   }
 
   int run(int argc, char** argv) {
@@ -169,7 +171,7 @@ int main(int argc, char** argv) {
   try {
     return cli::CommandLine().run(argc, argv);
   } catch (const std::exception&) {
-    cli::tell(cli::current_failure());
+    cli::tell(peakscope::current_failure());
     return cli::kBadInput;
   }
 }

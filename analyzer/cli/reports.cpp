@@ -9,8 +9,8 @@
 #include <set>
 
 #include "analyzer/cli/commands.hpp"
+#include "analyzer/cli/desktop.hpp"
 #include "analyzer/cli/files.hpp"
-#include "analyzer/cli/pictures.hpp"
 #include "analyzer/cli/terminal.hpp"
 #include "analyzer/present/names.hpp"
 #include "analyzer/present/units.hpp"
@@ -40,7 +40,9 @@ std::string lower_case(std::string text) {
 bool is_named_like_trace(const fs::path& path) {
   const std::string name = lower_case(path.filename());
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
-  return !name.starts_with('.') && !has(".jsonl") && (has(".json") || has(".trace") || has(".pickle") || has(".pkl"));
+  const bool is_just_compressed = (name.ends_with(".gz") || name.ends_with(".zst")) && !path.stem().has_extension();
+  return !name.starts_with('.') && !has(".jsonl") &&
+         (is_just_compressed || has(".json") || has(".trace") || has(".pickle") || has(".pkl"));
 }
 
 std::vector<fs::path> find_traces(const std::vector<fs::path>& arguments) {
@@ -87,13 +89,14 @@ Report write_report(const Trace& trace, const Job& job, const Arguments& argumen
   return report;
 }
 
-void draw(const std::vector<Picture>& pictures, const std::vector<fs::path>& traces) {
-  for (const Picture& picture : pictures) protect_inputs(traces, picture.path);
+void draw(const std::vector<Picture>& pictures, const InputGuard& guard) {
+  for (const Picture& picture : pictures) guard.check(picture.path);
   draw_pictures(pictures);
 }
 
 int report_one(const Arguments& arguments) {
-  protect_inputs(arguments.traces, arguments.output);
+  const InputGuard guard(arguments.traces);
+  guard.check(arguments.output);
   if (arguments.png && arguments.output == "-") throw Error("--png needs a file name after -o");
   const Job job{arguments.traces[0], arguments.output};
   Report report = write_report(load(job.trace, arguments.read), job, arguments);
@@ -101,7 +104,7 @@ int report_one(const Arguments& arguments) {
   print(printable(job.page.string()) + '\n');
   if (!arguments.png) return kDone;
   const std::vector<Picture> pictures = pictures_beside(job.page, std::move(report.charts));
-  draw(pictures, arguments.traces);
+  draw(pictures, guard);
   for (const Picture& picture : pictures) print(printable(picture.path.string()) + '\n');
   return kDone;
 }
@@ -125,7 +128,7 @@ class Batch {
     shared.memory_limit /= tbb::this_task_arena::max_concurrency();
     tbb::parallel_for_each(small, [&](Job* job) { tbb::this_task_arena::isolate([&] { run_job(*job, shared); }); });
     for (Job* job : large) run_job(*job, arguments_.read);
-    draw(pictures_, traces_);
+    draw(pictures_, guard_);
   }
 
   int write_index() const {
@@ -147,7 +150,7 @@ class Batch {
         html::element("h1", title) + "<section data-sorted>" + html::table(reports, links) + "</section>";
     if (!failures.rows.empty()) body += html::element("h2", "Without a report") + html::table(failures);
     const fs::path index = arguments_.output / "index.html";
-    protect_inputs(traces_, index);
+    guard_.check(index);
     write_file(index, html::page(title, body, "[]"));
     print(printable(index.string()) + '\n');
     return failures.rows.empty() ? kDone : kBadInput;
@@ -158,7 +161,7 @@ class Batch {
     constexpr size_t kMostPendingPictures = 64;
     std::vector<Picture> pictures;
     try {
-      protect_inputs(traces_, job.page);
+      guard_.check(job.page);
       Report report = write_report(read_trace(job.trace, options), job, arguments_);
       job.summary = std::move(report.summary);
       if (arguments_.png) pictures = pictures_beside(job.page, std::move(report.charts));
@@ -169,11 +172,12 @@ class Batch {
     const std::scoped_lock lock(mutex_);
     progress_.show(static_cast<double>(++finished_) / static_cast<double>(jobs_.size()));
     std::ranges::move(pictures, std::back_inserter(pictures_));
-    if (pictures_.size() >= kMostPendingPictures) draw(std::exchange(pictures_, {}), traces_);
+    if (pictures_.size() >= kMostPendingPictures) draw(std::exchange(pictures_, {}), guard_);
   }
 
   const Arguments& arguments_;
   std::vector<fs::path> traces_;
+  InputGuard guard_{traces_};
   std::vector<Job> jobs_;
   std::mutex mutex_;
   std::vector<Picture> pictures_;

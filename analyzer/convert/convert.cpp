@@ -53,7 +53,7 @@ void write_records(const Trace& trace, const DeviceMemory& memory, TimeRange ran
 }
 
 void write_curve(const Trace& trace, const DeviceMemory& memory, TimeRange range, EventArray& out) {
-  const MemoryCurve curve(memory);
+  const MemoryCurve curve(trace, memory);
   const size_t first = curve.moment_before(range.from);
   if (range != TimeRange{}) {
     out.add(fmt::format(R"({{"ph":"M","name":{},"pid":0,"tid":0,"args":{{{},"Bytes":{}}}}})", chrome::kBaselineName,

@@ -37,10 +37,14 @@ struct Copy {
   EventArray& out;
   std::vector<const Span*> kept;  ///< When trimming, the spans that overlap the range, by offset.
   bool has_empty_span_at_start = false;
+  bool wants_clipped = false;  ///< Whether this pass is for the clipped spans, or for all else.
+  std::vector<std::pair<const Span*, std::string>> clipped;
   std::vector<std::string> missing_ends;
   std::map<std::string, std::pair<Nanoseconds, std::string>> earlier_counters;
 
   bool trims() const { return range != TimeRange{}; }
+
+  bool clips(const Span& span) const { return span.start < range.from || span.end > range.to; }
 
   void find_kept_spans(const Trace& trace) {
     for (const Track& track : trace.tracks) {
@@ -65,6 +69,7 @@ class CopyBatch : public chrome::EventBatch {
 
   void clear() override {
     text_.clear();
+    clipped_.clear();
     missing_ends_.clear();
     earlier_counters_.clear();
   }
@@ -80,6 +85,10 @@ class CopyBatch : public chrome::EventBatch {
   }
 
   void commit() override {
+    if (copy_.wants_clipped) {
+      std::ranges::move(clipped_, std::back_inserter(copy_.clipped));
+      return;
+    }
     copy_.out.add(text_);
     std::ranges::move(missing_ends_, std::back_inserter(copy_.missing_ends));
     for (auto& [series, sample] : earlier_counters_) {
@@ -125,11 +134,12 @@ class CopyBatch : public chrome::EventBatch {
       const char* closer = event.phase() == 'B' ? R"("E")" : (event.phase() == 'b' ? R"("e")" : R"("F")");
       append_event(missing_ends_.emplace_back(), event, {{event.ts, microseconds(end)}, {event.ph, closer}});
     }
-    append_event(text_, event, std::move(replacements));
+    append_event(copy_.clips(span) ? clipped_.emplace_back(&span, "").second : text_, event, std::move(replacements));
   }
 
   Copy& copy_;
   std::string text_;
+  std::vector<std::pair<const Span*, std::string>> clipped_;
   std::vector<std::string> missing_ends_;
   std::vector<std::pair<std::string, std::pair<Nanoseconds, std::string>>> earlier_counters_;
 };
@@ -139,10 +149,21 @@ class CopyBatch : public chrome::EventBatch {
 chrome::Envelope copy_events(const Trace& trace, TimeRange range, const ReadOptions& options, EventArray& out) {
   Copy copy{.range = range, .out = out};
   if (copy.trims()) copy.find_kept_spans(trace);
-  chrome::ScanResult scan =
-      chrome::scan_events(*trace.input, options, [&] { return std::make_unique<CopyBatch>(copy); });
+  const auto run_pass = [&] {
+    return chrome::scan_events(*trace.input, options, [&] { return std::make_unique<CopyBatch>(copy); });
+  };
+  // Clipping gives spans the same times, and then the first in the file is the outer. So they go first, in their order.
+  copy.wants_clipped = std::ranges::any_of(copy.kept, [&](const Span* span) { return copy.clips(*span); });
+  if (copy.wants_clipped) run_pass();
+  std::ranges::sort(copy.clipped, {}, [](const auto& each) {
+    return std::tuple(each.first->start, -each.first->end, each.first->offset);
+  });
+  for (const auto& [span, text] : copy.clipped) out.add(text);
+  copy.wants_clipped = false;
+  chrome::ScanResult scan = run_pass();
   trace.input->file().throw_if_changed();
-  for (auto end = copy.missing_ends.rbegin(); end != copy.missing_ends.rend(); ++end) out.add(*end);
+  std::ranges::reverse(copy.missing_ends);
+  for (const std::string& end : copy.missing_ends) out.add(end);
   for (const auto& [series, sample] : copy.earlier_counters) out.add(sample.second);
   return std::move(scan.envelope);
 }

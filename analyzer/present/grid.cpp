@@ -142,11 +142,11 @@ std::string to_tiles(const std::vector<Grid>& grids, size_t width) {
   return out;
 }
 
-std::string to_csv(const Grid& grid) {
+std::string to_csv(const Grid& grid, char separator) {
   std::string out;
   const auto append_row = [&](const auto& cell_of) {
     for (size_t index = 0; index < grid.fields.size(); ++index) {
-      if (!grid.fields[index].key.empty()) (out += csv_cell(cell_of(index))) += ',';
+      if (!grid.fields[index].key.empty()) (out += csv_cell(cell_of(index))) += separator;
     }
     out.back() = '\n';
   };

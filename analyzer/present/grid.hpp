@@ -38,7 +38,7 @@ std::vector<size_t> visible_fields(const Grid& grid);
 std::string to_text(const Grid& grid, size_t width);
 /// Sets grids side by side where they fit, with an empty line before each row of them.
 std::string to_tiles(const std::vector<Grid>& grids, size_t width);
-std::string to_csv(const Grid& grid);
+std::string to_csv(const Grid& grid, char separator = ',');
 /// Writes one row as members of the object that is open.
 void write_members(JsonWriter& json, const std::vector<Field>& fields, const std::vector<Cell>& row);
 /// Writes an array of objects.

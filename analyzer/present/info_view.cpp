@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyzer/present/names.hpp"
+#include "analyzer/present/span_view.hpp"
 #include "analyzer/present/units.hpp"
 
 namespace peakscope {
@@ -86,14 +87,6 @@ Grid devices_of(const Trace& trace, const Counts& counts) {
   return grid;
 }
 
-Grid steps_of(const Trace& trace, const Selection& selection) {
-  Grid grid{.fields = {{"step", "Step", kId}, {"start_ns", "Start", kTime}, {"duration_ns", "Duration", kTime}}};
-  for (const Step& step : selection.steps) {
-    grid.rows.push_back({step.number, step.range.from - trace.range.from, step.range.to - step.range.from});
-  }
-  return grid;
-}
-
 Grid threads_of(const Trace& trace, const Counts& counts) {
   constexpr auto kKinds = std::to_array<std::string_view>({"thread", "stream", "async"});
   Grid grid{.fields = {{"tid", "Thread"},
@@ -135,7 +128,7 @@ std::string first_rows(const Grid& grid, size_t width) {
 }  // namespace
 
 InfoView::InfoView(const Trace& trace, const Selection& selection)
-    : steps_(steps_of(trace, selection)), notices_(notices_of(trace)) {
+    : steps_(step_figures(trace, selection)), notices_(notices_of(trace)) {
   const Counts counts = count_events(trace, selection);
   facts_ = facts_of(trace, selection, counts);
   devices_ = devices_of(trace, counts);

@@ -89,14 +89,7 @@ Grid MemoryView::breakdown(const Holders& holders, Facet facet, size_t rows) con
                                                                     "By source line", "By input shapes"};
   std::vector<Share> shares = break_down(ownership_, holders, facet);
   if (rows != kAll) std::erase_if(shares, [](const Share& share) { return share.bytes == 0; });
-  if (facet != Facet::kCategory && shares.size() > rows) {
-    Share rest{.name = fmt::format("({} more)", format_count(static_cast<int64_t>(shares.size() - rows + 1)))};
-    for (; shares.size() >= rows; shares.pop_back()) {
-      accumulate(rest.bytes, shares.back().bytes);
-      rest.blocks += shares.back().blocks;
-    }
-    shares.push_back(rest);
-  }
+  if (facet != Facet::kCategory) keep_largest(shares, rows);
   Grid grid{.fields = {{"name", kTitles[static_cast<size_t>(facet)]},
                        {"bytes", "Size", kBytes, 2},
                        {"", "Share", kCount, 1},
@@ -185,8 +178,8 @@ std::vector<std::string> MemoryView::remarks(const DeviceReport& report) const {
   }
   if (const std::optional<SegmentSummary>& segments = report.source->curve.memory().segments) {
     remarks.push_back(fmt::format("At the end, {} reserve {}, of which {} is free ({}); the largest free gap is {}.",
-                                  count_of(segments->segments, "segment"), format_bytes(segments->reserved_bytes),
-                                  format_bytes(segments->free_bytes),
+                                  count_of(std::ssize(segments->all), "segment"),
+                                  format_bytes(segments->reserved_bytes), format_bytes(segments->free_bytes),
                                   format_share(segments->free_bytes, segments->reserved_bytes),
                                   format_bytes(segments->largest_free_gap)));
   }
@@ -253,7 +246,7 @@ void MemoryView::write_device(JsonWriter& json, const DeviceReport& report) cons
   peakscope::write_json(json.key("out_of_memory"), out_of_memory(report, kAll));
   if (const std::optional<SegmentSummary>& segments = report.source->curve.memory().segments) {
     json.key("segments").object([&] {
-      json.key("count").number(segments->segments);
+      json.key("count").number(std::ssize(segments->all));
       json.key("reserved_bytes").number(segments->reserved_bytes);
       json.key("free_bytes").number(segments->free_bytes);
       json.key("largest_free_gap_bytes").number(segments->largest_free_gap);

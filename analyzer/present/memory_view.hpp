@@ -18,6 +18,8 @@ class MemoryView {
   /// Every share on every device, at the time asked for or else at the peak.
   Grid shares(Facet facet) const;
 
+  Grid breakdown(const Holders& holders, Facet facet, size_t rows) const;
+
   /// The tables that explain one device, leaving out those that the trace cannot fill. Each has about `rows` rows.
   std::vector<Grid> details(const DeviceReport& report, size_t rows) const;
   /// What the figures of one device include, and what they do not.
@@ -29,7 +31,6 @@ class MemoryView {
   void write_json(JsonWriter& json) const;
 
  private:
-  Grid breakdown(const Holders& holders, Facet facet, size_t rows) const;
   Grid largest_blocks(const Holders& holders, size_t rows) const;
   Grid piles(const Leaks& leaks, size_t rows) const;
   Grid out_of_memory(const DeviceReport& report, size_t rows) const;

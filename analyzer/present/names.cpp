@@ -114,7 +114,7 @@ size_t display_width(std::string_view text) {
 }
 
 std::string shorten(std::string_view name, size_t width) {
-  const std::string text = printable(name);
+  std::string text = printable(name);
   if (display_width(text) <= width) return text;
   if (is_signature(text)) return elide_middle(summarise_signature(text), width);
   return elide_middle(without_leading_folders(text, width), width);

@@ -68,10 +68,9 @@ const Measure& default_measure(const Trace& trace) {
 void sort_rows(Table& table, const Measure& measure) {
   // Ties go to time and then to text, so that the order does not depend on the file's.
   const auto figures = [&](const Row& row) { return std::tuple(measure.of(row), row.device.time, row.cpu.time); };
-  const auto texts = [](const Row& row) { return std::tie(row.name, row.input_shapes, row.context, row.is_device); };
   std::ranges::sort(table.rows, [&](const Row& left, const Row& right) {
     const auto order = figures(left) <=> figures(right);
-    return order != 0 ? order > 0 : texts(left) < texts(right);
+    return order != 0 ? order > 0 : left.key() < right.key();
   });
 }
 

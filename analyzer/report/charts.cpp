@@ -15,14 +15,6 @@ constexpr size_t kNameWidth = 60;
 constexpr std::array<std::string_view, kCategoryCount> kColours = {
     "#9aa3ad", "#0072b2", "#009e73", "#e3cf2e", "#e69f00", "#56b4e9", "#8667c9", "#cc79a7", "#8c7b6b"};
 
-/// A category keeps its colour in every chart. Other names take one by their place.
-std::string_view colour_of(std::string_view name, size_t place) {
-  for (size_t index = 0; index < kCategoryCount; ++index) {
-    if (name == category_name(static_cast<Category>(index))) return kColours[index];
-  }
-  return name == "other" ? kColours.back() : kColours[1 + (place % (kCategoryCount - 2))];
-}
-
 void write_numbers(JsonWriter& json, const std::vector<int64_t>& numbers, int64_t origin = 0) {
   json.array(numbers, [&](int64_t number) { json.number(number - origin); });
 }
@@ -62,13 +54,26 @@ void write_marks(JsonWriter& json, const Selection& selection, const DeviceRepor
     json.key("time").number(report.at_peak.time - origin);
     json.key("bytes").number(report.peak());
   });
-  json.key("failures").objects(spread(report.out_of_memory, 10), [&](const OutOfMemory& event) {
-    json.key("label").text("out of memory");
-    json.key("time").number(event.time - origin);
+  std::vector<std::pair<std::string, Nanoseconds>> alarms;
+  for (const OutOfMemory& event : spread(report.out_of_memory, 10)) alarms.emplace_back("out of memory", event.time);
+  if (const Leaks& leaks = report.leaks; !leaks.by_slices && !leaks.piles.empty()) {
+    alarms.emplace_back(format_bytes(total_bytes(leaks.piles)) + " piled up",
+                        selection.range.clamp(selection.steps.back().range.to));
+  }
+  json.key("alarms").objects(alarms, [&](const auto& alarm) {
+    json.key("label").text(alarm.first);
+    json.key("time").number(alarm.second - origin);
   });
 }
 
 }  // namespace
+
+std::string_view colour_of(std::string_view name, size_t place) {
+  for (size_t index = 0; index < kCategoryCount; ++index) {
+    if (name == category_name(static_cast<Category>(index))) return kColours[index];
+  }
+  return name == "other" ? kColours.back() : kColours[1 + (place % (kCategoryCount - 2))];
+}
 
 Chart memory_chart(const Ownership& ownership, const Selection& selection, const DeviceReport& report, Facet stack_by,
                    size_t columns) {

@@ -7,6 +7,9 @@
 
 namespace peakscope {
 
+/// A category keeps its colour in every chart. Other names take one by their place.
+std::string_view colour_of(std::string_view name, size_t place = 0);
+
 /// Finished chart values as JSON, which the report's script and peakscope-gui both draw.
 struct Chart {
   std::string file_suffix;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/chrome/window.hpp"
 #include "formats/json/repair.hpp"
 #include "formats/model/error.hpp"
 #include "formats/read_options.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 using Outcome = json::Repairer::Outcome;
 constexpr size_t kNowhere = std::string_view::npos;
-constexpr std::string_view kSpace = " \n\t\r";
+using json::kSpace;
 constexpr std::string_view kEventsKey = "traceEvents";
 
 struct FieldsRead {
@@ -75,6 +76,17 @@ class Head {
   std::string text_;
 };
 
+bool is_event(std::string_view text, size_t start) {
+  Envelope members;
+  Notices ignored;
+  if (!opens_with_event_key(text, start) || text.find(kEventsKey) != kNowhere) return false;
+  read_fields(text.substr(start), 0, members, ignored);
+  return std::ranges::find(members.fields, "ph", &Envelope::Field::key) != members.fields.end();
+}
+
+/// Stands in for the header and the events.
+std::string stand_in() { return fmt::format(R"({{"{}":[])", kEventsKey); }
+
 [[noreturn]] void refuse_object(const Head& head, size_t start) {
   if (head.text().size() >= kLargestEvent) {
     throw Error(fmt::format("not a trace: no traceEvents array in the first {} MiB", kLargestEvent >> 20));
@@ -120,8 +132,15 @@ Envelope read_header(Input& input, Notices& notices) {
     throw Error(head.is_cut() ? "the compressed data is truncated or corrupt at its start" : "the file is empty");
   }
   Envelope envelope;
-  if (head.text()[start] == '{') {
-    read_object_header(head, start, envelope, notices);
+  if (is_event(head.text(), start)) return {.is_bare_array = true, .events_offset = start};  // One on each line.
+  // A redirected output may begin with lines of a log.
+  const size_t line = head.text().find("\n{", start);
+  const bool follows_log = line != kNowhere && head.text()[start] != '{' &&
+                           head.text().find(kEventsKey, line) != kNowhere &&
+                           !opens_with_event_key(head.text(), line + 1);
+  if (follows_log) notices.add(NoticeKind::kBrokenHeader, start);
+  if (follows_log || head.text()[start] == '{') {
+    read_object_header(head, follows_log ? line + 1 : start, envelope, notices);
     return envelope;
   }
   const size_t first_event = head.skip_space(start + 1);
@@ -132,11 +151,25 @@ Envelope read_header(Input& input, Notices& notices) {
   return {.is_bare_array = true, .events_offset = start + 1};
 }
 
+size_t find_next_trace(std::string_view text, const Envelope& envelope) {
+  const std::string key = json::quote(kEventsKey);
+  if (text.find(key) == kNowhere) return kNowhere;
+  size_t end = 0;
+  if (!envelope.is_bare_array) {
+    const json::PaddedText trailer(stand_in() + std::string(text));
+    json::Repairer repairer(trailer, 0, true);
+    if (repairer.read_object(0) != Outcome::kComplete) return kNowhere;
+    end = repairer.position() - stand_in().size();
+  }
+  const size_t found = text.find(key, end);
+  const size_t bracket = found == kNowhere ? found : text.find_first_not_of(" \n\t\r:", found + key.size());
+  return bracket != kNowhere && text[bracket] == '[' ? bracket + 1 : kNowhere;
+}
+
 void read_trailer(std::string_view text, uint64_t offset, Envelope& envelope, Notices& notices) {
   size_t used = 0;
   if (!envelope.is_bare_array) {
-    // Stands in for the header and the events.
-    const std::string opening = fmt::format(R"({{"{}":[])", kEventsKey);
+    const std::string opening = stand_in();
     const auto [outcome, length] = read_fields(opening + std::string(text), offset - opening.size(), envelope, notices);
     if (outcome != Outcome::kComplete) {
       const bool is_cut = outcome == Outcome::kIncomplete;

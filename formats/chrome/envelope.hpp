@@ -22,6 +22,9 @@ struct Envelope {
 /// Reads up to the event array. Throws Error if there is none.
 Envelope read_header(Input& input, Notices& notices);
 
+/// Where the events of a second trace begin in `text`, which follows the event array, or npos.
+size_t find_next_trace(std::string_view text, const Envelope& envelope);
+
 /// Adds the fields in `text`, which is all that follows the event array and starts at `offset`.
 void read_trailer(std::string_view text, uint64_t offset, Envelope& envelope, Notices& notices);
 

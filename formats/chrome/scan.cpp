@@ -77,17 +77,19 @@ class Joiner {
   Joiner(ScanResult& scan, std::unique_ptr<EventBatch> batch) : scan_(scan), pending_(std::move(batch)) {}
 
   void join(Window& window) {
+    pending_.is_final = window.is_final;
     if (!closed_ && pending_.text.size() == 0) {
       commit(window);
-      return;
+    } else {
+      pending_.text.append(window.text.view());
     }
-    pending_.text.append(window.text.view());
-    pending_.is_final = window.is_final;
     // Waiting until the text has doubled keeps a huge event linear.
-    const size_t size = pending_.text.size();
-    if (!closed_ && (window.is_final || size >= std::min(2 * size_tried_, kLargestEvent))) {
-      pending_.parse();
-      commit(pending_);
+    if (window.is_final ||
+        (pending_.text.size() > 0 && pending_.text.size() >= std::min(2 * size_tried_, kLargestEvent))) {
+      for (bool goes_on = !closed_ || open_next_trace(); goes_on; goes_on = closed_ && open_next_trace()) {
+        pending_.parse();
+        commit(pending_);
+      }
     }
     if (pending_.text.size() > kLargestEvent) {
       throw Error(fmt::format("{} at byte {} is larger than the limit of {} MiB",
@@ -120,8 +122,23 @@ class Joiner {
     if (result.closes_after_comma && has_events_) {
       scan_.notices.add(NoticeKind::kPunctuation, window.offset + result.consumed - 1);
     }
-    const std::string rest(window.text.view().substr(result.consumed));
-    pending_.offset = window.offset + result.consumed;
+    keep_pending(window, result.consumed);
+  }
+
+  /// Files that were joined end to end are read as one.
+  bool open_next_trace() {
+    const size_t start = find_next_trace(pending_.text.view(), scan_.envelope);
+    size_tried_ = pending_.text.size();
+    if (start == std::string_view::npos) return false;
+    scan_.notices.add(NoticeKind::kEventsAfterEnd, pending_.offset + start);
+    scan_.envelope.is_bare_array = closed_ = has_events_ = false;
+    keep_pending(pending_, start);
+    return true;
+  }
+
+  void keep_pending(const Window& window, size_t from) {
+    const std::string rest(window.text.view().substr(from));
+    pending_.offset = window.offset + from;
     pending_.text.clear();
     pending_.text.append(rest);
     size_tried_ = rest.size();

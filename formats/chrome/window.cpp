@@ -9,36 +9,49 @@ namespace peakscope::chrome {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-constexpr std::string_view kSpace = " \n\t\r";
+using json::follows_an_object;
+using json::kSpace;
 
 size_t skip_space(std::string_view text, size_t at) {
   while (at < text.size() && json::is_space(text[at])) ++at;
   return at;
 }
 
-bool follows_an_object(std::string_view text, size_t brace) {
-  const size_t comma = text.substr(0, brace).find_last_not_of(kSpace);
-  if (comma == kNowhere || text[comma] != ',') return false;
-  const size_t closer = text.substr(0, comma).find_last_not_of(kSpace);
-  return closer != kNowhere && text[closer] == '}';
+/// Where to go on after the text at `start`, which makes no sense: the next event that is not a value inside that text.
+size_t find_next_event_start(std::string_view text, size_t start, bool is_final) {
+  // Brackets that stay open for this long were cut off, and no longer say what is nested.
+  constexpr size_t kLongestDamage = size_t{16} << 10;
+  std::string open;
+  size_t first_likely = kNowhere;
+  for (size_t at = start; at < text.size(); ++at) {
+    const char next = text[at];
+    if (next == '{' && at > start && opens_with_event_key(text, at)) {
+      const bool is_value = open.ends_with('[') || text[text.find_last_not_of(kSpace, at - 1)] == ':';
+      if (!is_value) return at;
+      if (first_likely == kNowhere && follows_an_object(text, at)) first_likely = at;
+    }
+    if (first_likely != kNowhere && at - start > kLongestDamage) return first_likely;
+    if (next == ']' && open.empty() && text[start] == '{') return at;
+    if (next == '{' || next == '[') open += next;
+    if (next == ']' && open.ends_with('[')) open.pop_back();
+    while (next == '}' && !open.empty()) {
+      const char opener = open.back();
+      open.pop_back();
+      if (opener == '{') break;
+    }
+  }
+  return is_final ? first_likely : kNowhere;
 }
+
+}  // namespace
 
 bool opens_with_event_key(std::string_view text, size_t brace) {
   constexpr auto kKeys = std::to_array<std::string_view>(
       {R"("ph")", R"("name")", R"("cat")", R"("pid")", R"("tid")", R"("ts")", R"("args")"});
+  if (brace >= text.size() || text[brace] != '{') return false;
   const std::string_view members = text.substr(skip_space(text, brace + 1));
   return std::ranges::any_of(kKeys, [&](std::string_view key) { return members.starts_with(key); });
 }
-
-/// Where to go on after text that makes no sense: the next likely event.
-size_t find_next_event_start(std::string_view text, size_t at) {
-  for (at = text.find('{', at); at != kNowhere; at = text.find('{', at + 1)) {
-    if (opens_with_event_key(text, at)) return at;
-  }
-  return kNowhere;
-}
-
-}  // namespace
 
 size_t guess_last_event_start(std::string_view text) {
   constexpr int kMostTries = 64;
@@ -85,17 +98,26 @@ void Window::parse_valid(const json::PaddedText& events, bool is_repaired) {
   }
 }
 
+/// Moves past a closing bracket. Returns false if the text ends before it is known whether more events follow.
+bool Window::take_bracket(size_t& at) {
+  constexpr size_t kLongestKey = 8;
+  const std::string_view view = text.view();
+  const size_t next = std::min(view.find_first_not_of(" \n\t\r,[]", at), view.size());
+  if (!is_final && view.size() - skip_space(view, std::min(next + 1, view.size())) < kLongestKey) return false;
+  result.closes_array = !opens_with_event_key(view, next);
+  if (!result.closes_array) result.notices.add(NoticeKind::kEventsAfterEnd, offset + next);
+  at = result.closes_array ? at + 1 : next;
+  return true;
+}
+
 /// Moves past what follows an event. Returns false if the text ends before that is known.
 bool Window::take_separator(size_t& at) {
   const std::string_view view = text.view();
   at = skip_space(view, at);
   if (at == view.size()) return is_final;
-  result.closes_array = view[at] == ']';
-  if (view[at] == ',' || view[at] == ']') {
-    ++at;
-  } else if (view[at] == '{') {
-    result.notices.add(NoticeKind::kPunctuation, offset + at);
-  }
+  if (view[at] == ']') return take_bracket(at);
+  if (view[at] == '{') result.notices.add(NoticeKind::kPunctuation, offset + at);
+  if (view[at] == ',') ++at;
   return true;
 }
 
@@ -108,14 +130,17 @@ void Window::repair() {
   repaired_offsets_.clear();
   size_t& at = result.consumed;
   while (!result.closes_array && (at = skip_space(view, at)) < view.size()) {
-    if (view[at] == ']' || view[at] == ',') {
-      result.closes_array = result.closes_after_comma = view[at] == ']';
-      if (view[at] == ',') result.notices.add(NoticeKind::kPunctuation, offset + at);
-      ++at;
+    if (view[at] == ',') {
+      result.notices.add(NoticeKind::kPunctuation, offset + at++);
+      continue;
+    }
+    if (view[at] == ']') {
+      if (!take_bracket(at)) return;
+      result.closes_after_comma = result.closes_array;
       continue;
     }
     const Outcome outcome = view[at] == '{' ? repairer.read_object(at) : Outcome::kUnreadable;
-    size_t next = std::max(repairer.position(), at + 1);
+    size_t next = repairer.position();
     if (outcome == Outcome::kIncomplete) return;
     if (outcome == Outcome::kComplete) {
       if (!take_separator(next)) return;
@@ -123,7 +148,7 @@ void Window::repair() {
       repaired_.append(",");
       repaired_offsets_.push_back(offset + at);
     } else {
-      next = find_next_event_start(view, next);
+      next = find_next_event_start(view, at, is_final);
       if (next == kNowhere) return;
       result.notices.add(NoticeKind::kUnreadableText, offset + at);
     }

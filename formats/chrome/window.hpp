@@ -48,11 +48,15 @@ class Window {
  private:
   void parse_valid(const json::PaddedText& events, bool is_repaired);
   void repair();
+  bool take_bracket(size_t& at);
   bool take_separator(size_t& at);
 
   json::PaddedText repaired_;
   std::vector<uint64_t> repaired_offsets_;
 };
+
+/// Whether an object whose first key is one of an event's opens at `brace`.
+bool opens_with_event_key(std::string_view text, size_t brace);
 
 /// Where the last event of `text` seems to start, or npos. A guess: an object in args or in a string can look the same.
 size_t guess_last_event_start(std::string_view text);

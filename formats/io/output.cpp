@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <isa-l/igzip_lib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -114,6 +115,21 @@ void OutputFile::commit() {
   if (std::fclose(file_.release()) != 0) fail();
   if (!draft_.empty() && std::rename(draft_.c_str(), path_.c_str()) != 0) fail();
   draft_.clear();
+}
+
+InputGuard::InputGuard(const std::vector<std::filesystem::path>& inputs) {
+  for (const std::filesystem::path& input : inputs) {
+    struct stat file{};
+    if (stat(input == "-" ? "/dev/stdin" : input.c_str(), &file) == 0 && S_ISREG(file.st_mode))
+      identities_.emplace(file.st_dev, file.st_ino);
+  }
+}
+
+void InputGuard::check(const std::filesystem::path& output) const {
+  struct stat file{};
+  if (stat(output.c_str(), &file) == 0 && identities_.contains({file.st_dev, file.st_ino})) {
+    throw Error(fmt::format("{} is an input, which is never changed; name another output", output.string()));
+  }
 }
 
 void write_file(const std::filesystem::path& path, std::string_view text) {

@@ -2,7 +2,9 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string_view>
+#include <vector>
 
 #include "formats/io/file.hpp"
 
@@ -30,6 +32,17 @@ class OutputFile {
   std::filesystem::path draft_;  ///< Empty when writing straight to a pipe or device.
   FileHandle file_;
   std::unique_ptr<Encoder> encoder_;
+};
+
+/// Keeps outputs from replacing these files, under whatever name.
+class InputGuard {
+ public:
+  explicit InputGuard(const std::vector<std::filesystem::path>& inputs);
+  /// Throws Error if `output` is one of them.
+  void check(const std::filesystem::path& output) const;
+
+ private:
+  std::set<std::pair<uint64_t, uint64_t>> identities_;
 };
 
 void write_file(const std::filesystem::path& path, std::string_view text);

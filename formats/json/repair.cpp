@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <span>
+#include <utility>
 
 #include "formats/model/error.hpp"
 #include "formats/read_options.hpp"
@@ -12,6 +14,8 @@ namespace peakscope::json {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kOpeners = "([{";
+constexpr std::string_view kClosers = ")]}";
 
 /// Skips printable ASCII other than quotes and backslashes. The padding's zeros stop it.
 const char* skip_plain_characters(const char* text) {
@@ -39,6 +43,7 @@ std::string json_for_word(std::string_view word) {
   if (word == "True") return "true";
   if (word == "False") return "false";
   if (word == "None") return "null";
+  if (word.size() > 1 && word.front() == '\'' && word.back() == '\'') return quote(word.substr(1, word.size() - 2));
   if (!parse_integer(word)) return quote(word);
   const bool negative = word.starts_with('-');
   word.remove_prefix(std::min(word.find_first_not_of("+-0"), word.size()));
@@ -51,6 +56,13 @@ std::string json_for_word(std::string_view word) {
 }
 
 }  // namespace
+
+bool follows_an_object(std::string_view text, size_t brace) {
+  const size_t comma = text.substr(0, brace).find_last_not_of(kSpace);
+  if (text[brace] != '{' || comma == kNowhere || text[comma] != ',') return false;
+  const size_t closer = text.substr(0, comma).find_last_not_of(kSpace);
+  return closer != kNowhere && text[closer] == '}';
+}
 
 Repairer::Outcome Repairer::read_object(size_t start) {
   start_ = at_ = start;
@@ -105,8 +117,34 @@ bool Repairer::read_container(size_t depth) {
   return true;
 }
 
+/// The end of a key without quotes, or with single ones, that starts at `at`. Nowhere if there is none.
+size_t Repairer::find_bare_key_end(size_t at) {
+  const size_t start = at;
+  while (std::isalnum(static_cast<unsigned char>(text_.begin()[at])) != 0 || text_.begin()[at] == '_' ||
+         text_.begin()[at] == '\'')
+    ++at;
+  size_t colon = at;
+  return look(colon) == ':' && at > start ? at : kNowhere;
+}
+
+/// Whether an object can go on at `at`, after its opening brace or a comma.
+inline bool Repairer::continues_object(size_t at) {
+  const char next = look(at);
+  return next == '"' || next == '}' || next == ',' || next == '{' || find_bare_key_end(at) != kNowhere;
+}
+
 inline bool Repairer::read_key() {
-  if (look(at_) != '"' || !read_string(Place::kKey) || look(at_) != ':') return false;
+  if (look(at_) == '"') {
+    if (!read_string(Place::kKey)) return false;
+  } else {
+    const size_t end = find_bare_key_end(at_);
+    if (end == kNowhere) return false;
+    std::string key(text_.substr(at_, end - at_));
+    std::erase(key, '\'');
+    edits_.push_back({at_, end, quote(key)});
+    note(NoticeKind::kBareWord, std::exchange(at_, end));
+  }
+  if (look(at_) != ':') return false;
   ++at_;
   return true;
 }
@@ -114,10 +152,11 @@ inline bool Repairer::read_key() {
 inline bool Repairer::read_value(Place place, size_t depth) {
   const char first = look(at_);
   if (first == '"') return read_string(place);
-  if (first == '{' || first == '[') return read_container(depth + 1);
+  if (first == '[' || (first == '{' && continues_object(at_ + 1))) return read_container(depth + 1);
   if (const char* end = skip_scalar(text_.begin() + at_)) {
     auto after = static_cast<size_t>(end - text_.begin());
-    if (const char next = look(after); next == ',' || next == '}' || next == ']') {
+    const char next = look(after);
+    if (next == '}' || next == ']' || (next == ',' && (place == Place::kElement || continues_object(after + 1)))) {
       at_ = static_cast<size_t>(end - text_.begin());
       return true;
     }
@@ -125,14 +164,34 @@ inline bool Repairer::read_value(Place place, size_t depth) {
   return read_bare_word(place);
 }
 
+/// The end of the brackets that open at `at`, or nowhere if they do not close soon and on this line.
+size_t Repairer::find_brackets_end(size_t at) {
+  constexpr size_t kLongest = 4096;
+  std::string closers;
+  for (const size_t limit = at + kLongest; at < limit; ++at) {
+    saw_end_of_text_ |= at == text_.size();
+    if (at == text_.size() || text_[at] == '\n') break;
+    if (const size_t kind = kOpeners.find(text_[at]); kind != kNowhere) closers += kClosers[kind];
+    if (kClosers.find(text_[at]) == kNowhere) continue;
+    if (text_[at] != closers.back()) break;
+    closers.pop_back();
+    if (closers.empty()) return at + 1;
+  }
+  return kNowhere;
+}
+
 bool Repairer::read_bare_word(Place place) {
   size_t end = at_;
-  // Python writes tuples and objects such as torch.Size([2, 3]), whose commas belong to the word.
-  for (int parentheses = 0; end < text_.size(); ++end) {
+  while (end < text_.size()) {
     const char next = text_[end];
-    if (next == '"' || next == '\n' || next == '{' || next == '}') break;
-    if (parentheses <= 0 && (next == ',' || next == ']')) break;
-    parentheses += static_cast<int>(next == '(') - static_cast<int>(next == ')');
+    // Python writes sets, tuples and calls such as tensor([2, 3], device="cuda"), all of which is the word.
+    if (const size_t closed = kOpeners.find(next) == kNowhere ? kNowhere : find_brackets_end(end); closed != kNowhere) {
+      end = closed;
+      continue;
+    }
+    if (next == '"' || next == '\n' || next == '{' || next == '}' || next == ']') break;
+    if (next == ',' && (place == Place::kElement || continues_object(end + 1))) break;
+    ++end;
   }
   size_t after = end;
   look(after);
@@ -164,7 +223,10 @@ inline bool Repairer::ends_string(size_t quote, Place place) {
   size_t at = quote + 1;
   const char next = look(at);
   if (place == Place::kKey) return next == ':';
-  if (next == ',') return place == Place::kElement || look(++at) == '}' || is_key(at);
+  if (next == ',') {
+    ++at;
+    return place == Place::kElement || look(at) == '}' || is_key(at);
+  }
   if (next == '"') return place == Place::kMember && at > quote + 1 && is_key(at);  // A comma is missing.
   if (next != (place == Place::kMember ? '}' : ']')) return false;
   const char after = look(++at);
@@ -181,10 +243,11 @@ inline bool Repairer::read_string(Place place) {
 /// The closing quote of the string at `at_`. Once a quote has turned out to be part of the text, braces count too:
 /// a name can hold a whole JSON object. If they do not balance soon, they were just characters.
 size_t Repairer::find_string_end(Place place) {
-  constexpr size_t kLongestEmbeddedObject = 4096;
+  constexpr size_t kLongestEmbeddedObject = size_t{1} << 20;
   size_t inside_braces = kNowhere;
   size_t escaped_end = kNowhere;
   bool has_inner_quote = false;
+  bool has_stray_closer = false;
   int64_t braces = 0;
   for (size_t at = at_ + 1; at < text_.size(); ++at) {
     const char next = text_[at];
@@ -192,6 +255,7 @@ size_t Repairer::find_string_end(Place place) {
         (next == '\n' || at - inside_braces > kLongestEmbeddedObject || text_.substr(at).starts_with("\"ph\""))) {
       return inside_braces;
     }
+    has_stray_closer |= next == '}' && braces == 0;
     braces = std::max<int64_t>(0, braces + static_cast<int>(next == '{') - static_cast<int>(next == '}'));
     if (next == '\\' && ++at < text_.size()) {
       if (text_[at] == '"' && !has_inner_quote && ends_string(at, place)) escaped_end = at;
@@ -200,6 +264,8 @@ size_t Repairer::find_string_end(Place place) {
       inside_braces = std::min(inside_braces, at);
     } else if (next == '"') {
       if (escaped_end != kNowhere && !saw_end_of_text_) return escaped_end;  // A path that ends in a backslash.
+      if (has_stray_closer && follows_an_object(text_, text_.find_last_not_of(kSpace, at - 1)))
+        return inside_braces;  // The string was never closed.
       has_inner_quote = true;
     }
   }

@@ -9,6 +9,9 @@
 
 namespace peakscope::json {
 
+/// Whether `brace` is the place of the last character in `}, {`.
+bool follows_an_object(std::string_view text, size_t brace);
+
 /// Rewrites almost-JSON as JSON, one object at a time. Valid text comes out unchanged.
 /// docs/damage.md gives the rules.
 class Repairer {
@@ -40,6 +43,9 @@ class Repairer {
 
   bool read_container(size_t depth);
   bool read_key();
+  size_t find_bare_key_end(size_t at);
+  size_t find_brackets_end(size_t at);
+  bool continues_object(size_t at);
   bool read_value(Place place, size_t depth);
   bool read_bare_word(Place place);
   bool read_string(Place place);

@@ -7,6 +7,7 @@ namespace peakscope::json {
 
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
+constexpr std::string_view kSpace = " \n\t\r";
 constexpr bool is_space(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
 
 /// Drops the quotes of a string value; leaves other values as they are.

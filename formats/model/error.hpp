@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace peakscope {
 
@@ -9,5 +10,11 @@ class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Ends work whose result nobody waits for any more.
+struct Cancelled : std::exception {};
+
+/// The one-line cause of the exception that is being handled.
+std::string current_failure();
 
 }  // namespace peakscope

@@ -40,6 +40,21 @@ void end_unfinished_spans(Trace& trace) {
   }
 }
 
+/// A span from a zero timestamp into the trace has its end where its duration should be.
+void empty_spans_without_start(Trace& trace) {
+  if (trace.range.from <= 0) return;
+  for (Track& track : trace.tracks) {
+    bool changed = false;
+    for (Span& span : std::ranges::equal_range(track.spans, 0, {}, &Span::start)) {
+      if (span.end < trace.range.from) continue;
+      span.end = 0;
+      trace.notices.add(NoticeKind::kImpossibleDuration, span.offset);
+      changed = true;
+    }
+    if (changed) sort_spans(trace, track);
+  }
+}
+
 /// ROCm numbers a GPU differently in kernels and in memory records. With one GPU on each side, they are the same.
 void unify_single_gpu(Trace& trace) {
   const auto is_gpu = [](const DeviceMemory& memory) { return memory.device.is_gpu(); };
@@ -59,6 +74,7 @@ void finish_trace(Trace& trace) {
   sort_everything(trace);
   trace.range = find_time_range(trace);
   if (trace.has_unfinished_spans) end_unfinished_spans(trace);
+  empty_spans_without_start(trace);
   unify_single_gpu(trace);
   resolve_launches(trace);
 }

@@ -22,6 +22,7 @@ enum class NoticeKind : uint8_t {
   kBrokenHeader,
   kUnreadableText,
   kTextAfterTrace,
+  kEventsAfterEnd,
   kUnusableTime,
   kUnusableRecord,
   kImpossibleDuration,

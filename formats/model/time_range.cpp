@@ -50,10 +50,18 @@ class Clusters {
   Cluster pending_;
 };
 
-std::vector<Cluster> cluster_events(const Trace& trace) {
+std::vector<Cluster> cluster_events(Trace& trace) {
+  constexpr Nanoseconds kMonth = 24 * kHour * 30;
   Clusters clusters;
   for (const Track& track : trace.tracks) {
-    for (const Span& span : track.spans) clusters.add(span.start, span.end, span.offset);
+    for (const Span& span : track.spans) {
+      // Where a kernel's start was not recorded, its duration is its end.
+      const bool lacks_start =
+          span.start == 0 && (track.kind == TrackKind::kDevice || span.end > kMonth) && span.end > kMinute;
+      const bool ends_far = span.end - span.start > kMonth;
+      if (ends_far && !lacks_start) trace.notices.add(NoticeKind::kFarTimestamp, span.offset);
+      clusters.add(span.start, lacks_start || ends_far ? span.start : span.end, span.offset);
+    }
   }
   for (const Instant& instant : trace.instants) clusters.add(instant.time, instant.time, instant.offset);
   for (const DeviceMemory& memory : trace.memory) {

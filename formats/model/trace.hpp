@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -145,9 +146,20 @@ struct MemoryRecord {
   bool out_of_memory = false;  ///< A request for `bytes` that failed.
 };
 
+/// A piece of memory that the allocator got from the device, and cuts into blocks.
+struct Segment {
+  struct Part {
+    int64_t bytes = 0;
+    bool is_free = false;
+  };
+  int64_t address = 0;
+  int64_t bytes = 0;
+  std::vector<Part> parts;
+};
+
 /// The allocator's segments at the end of a snapshot.
 struct SegmentSummary {
-  int64_t segments = 0;
+  std::vector<Segment> all;
   int64_t reserved_bytes = 0;
   int64_t free_bytes = 0;
   int64_t largest_free_gap = 0;
@@ -158,6 +170,7 @@ struct DeviceMemory {
   Column<MemoryRecord> records;       ///< In time order, file order on ties.
   int64_t stated_baseline = kAbsent;  ///< Bytes in use before the first record, where the file says so.
   std::optional<SegmentSummary> segments;
+  std::map<Nanoseconds, int64_t> free_on_device;  ///< At the failed requests, where the file says so.
 };
 
 struct Instant {

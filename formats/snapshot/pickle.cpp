@@ -15,8 +15,8 @@ class PickleMachine {
   using Value = Pickle::Value;
   using Kind = Pickle::Kind;
 
-  PickleMachine(Pickle& pickle, Stream& stream, const ReadOptions& options)
-      : pickle_(pickle), stream_(stream), options_(options) {}
+  PickleMachine(Pickle& pickle, Input& input, const ReadOptions& options)
+      : pickle_(pickle), input_(input), stream_(input.open_at(0)), options_(options) {}
 
   void run() {
     pickle_.nodes_.push_back({});
@@ -40,9 +40,10 @@ class PickleMachine {
     if (size > kLargestEvent) fail(fmt::format("has a value over the limit of {} MiB", kLargestEvent >> 20));
     options_.check_memory(pickle_.bytes_used() + ((stack_.size() + memo_.size()) * sizeof(Value)));
     if (std::max(pickle_.items_.size(), stack_.size()) + pickle_.nodes_.size() > INT32_MAX) fail("has too many values");
+    if (options_.on_progress) options_.on_progress(input_.file().progress());
     buffer_.erase(0, at_);
     buffer_offset_ += std::exchange(at_, 0);
-    while (buffer_.size() < size && stream_.append_to(buffer_, kChunk)) {
+    while (buffer_.size() < size && stream_->append_to(buffer_, kChunk)) {
     }
     if (buffer_.size() < size) fail("is truncated");
   }
@@ -186,7 +187,8 @@ class PickleMachine {
   }
 
   Pickle& pickle_;
-  Stream& stream_;
+  Input& input_;
+  std::unique_ptr<Stream> stream_;
   const ReadOptions& options_;
   std::string buffer_;
   size_t at_ = 0;
@@ -196,7 +198,7 @@ class PickleMachine {
   std::vector<size_t> marks_;
 };
 
-Pickle::Pickle(Stream& stream, const ReadOptions& options) { PickleMachine(*this, stream, options).run(); }
+Pickle::Pickle(Input& input, const ReadOptions& options) { PickleMachine(*this, input, options).run(); }
 
 uint64_t Pickle::bytes_used() const {
   return (nodes_.size() * sizeof(Node)) + (runs_.size() * sizeof(Run)) + (items_.size() * sizeof(Value)) +

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "formats/io/stream.hpp"
+#include "formats/io/input.hpp"
 #include "formats/model/column.hpp"
 #include "formats/model/string_pool.hpp"
 #include "formats/read_options.hpp"
@@ -17,7 +17,7 @@ class Pickle {
   using Value = uint32_t;
 
   /// Throws Error.
-  Pickle(Stream& stream, const ReadOptions& options);
+  Pickle(Input& input, const ReadOptions& options);
 
   Value root() const { return root_; }
   size_t value_count() const { return nodes_.size(); }

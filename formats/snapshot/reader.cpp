@@ -69,13 +69,14 @@ class SnapshotReader {
   void read_segment(Value segment) {
     if (!integer(segment, "total_size")) refuse();
     DeviceState& state = device(integer(segment, "device").value_or(0));
-    ++state.segments.segments;
     accumulate(state.segments.reserved_bytes, size(segment, "total_size"));
     int64_t address = integer(segment, "address").value_or(0);
+    Segment& kept = state.segments.all.emplace_back(Segment{address, size(segment, "total_size")});
     int64_t gap = 0;
     pickle_.for_each(pickle_.member(segment, "blocks"), [&](Value block) {
       const int64_t bytes = size(block, "size");
-      if (pickle_.text(pickle_.member(block, "state")).starts_with("active")) {
+      kept.parts.push_back({bytes, !pickle_.text(pickle_.member(block, "state")).starts_with("active")});
+      if (!kept.parts.back().is_free) {
         state.blocks.push_back(read_live_block(block, address));
         accumulate(state.allocated, state.blocks.back().bytes);
         gap = 0;
@@ -127,6 +128,8 @@ class SnapshotReader {
       time = time_of(entry, time + 1000);
       add_record({time, bytes, integer(entry, "addr").value_or(kAbsent), allocated, reserved, 0, action == "oom"},
                  pickle_.member(entry, "frames"));
+      DeviceMemory& memory = trace_.memory.back();
+      if (action == "oom") memory.free_on_device[memory.records.back().time] = size(entry, "device_free");
     });
     return {allocated, reserved};
   }
@@ -143,7 +146,7 @@ class SnapshotReader {
     }
     if (!memory.records.empty()) {
       latest_time_ = std::max(latest_time_, memory.records.back().time);
-    } else if (state.segments.segments == 0) {
+    } else if (state.segments.all.empty()) {
       trace_.memory.pop_back();
       trace_.tracks.pop_back();
     } else {
@@ -195,7 +198,7 @@ class SnapshotReader {
 }  // namespace snapshot
 
 Trace read_snapshot(Input& input, const ReadOptions& options) {
-  const Pickle pickle(*input.open_at(0), options);
+  const Pickle pickle(input, options);
   return snapshot::SnapshotReader(pickle, options).read();
 }
 

@@ -5,15 +5,14 @@
 #include <QJsonArray>
 #include <ranges>
 
+#include "gui/widgets/theme.hpp"
+
 namespace peakscope::gui {
 namespace {
 
 constexpr int kWidth = 1100;
+constexpr int kHeight = 520;
 constexpr double kScale = 1.5;
-constexpr QColor kInk(0x1B, 0x23, 0x30);
-constexpr QColor kMuted(0x5D, 0x68, 0x78);
-constexpr QColor kRule(0xDD, 0xE2, 0xE8);
-constexpr QColor kAlarm(0xC2, 0x41, 0x0C);
 
 /// Round ticks, in the unit that suits each.
 class UnitTicker : public QCPAxisTicker {
@@ -44,19 +43,23 @@ QVector<double> numbers(const QJsonValue& array) {
   return values;
 }
 
-void set_up(QCustomPlot& plot, const QString& title) {
+void style_axes(QCustomPlot& plot) {
+  plot.setBackground(plot.palette().base());
+  plot.axisRect()->setMinimumMargins({15, 8, 24, 15});
   for (QCPAxis* axis : {plot.xAxis, plot.yAxis}) {
-    axis->setBasePen(QPen(kRule));
+    axis->setBasePen(QPen(plot.palette().mid().color()));
     axis->setTickPen(Qt::NoPen);
-    axis->setTickLabelColor(kMuted);
+    axis->setTickLabelColor(plot.palette().placeholderText().color());
     axis->grid()->setVisible(false);
   }
+}
+
+void add_heading(QCustomPlot& plot, const QString& title) {
   auto* heading = new QCPTextElement(&plot, title, QFont(plot.font().family(), 12, QFont::Bold));
-  heading->setTextColor(kInk);
+  heading->setTextColor(plot.palette().text().color());
   heading->setMargins({8, 12, 8, 0});
   plot.plotLayout()->insertRow(0);
   plot.plotLayout()->addElement(0, 0, heading);
-  plot.axisRect()->setMinimumMargins({15, 8, 24, 15});
 }
 
 QCPGraph& add_steps(QCustomPlot& plot, const QString& name, const QVector<double>& times,
@@ -113,11 +116,11 @@ void add_marks(QCustomPlot& plot, const QJsonObject& chart) {
   for (const auto& step : chart["steps"].toArray()) {
     const double time = step.toObject()["time"].toDouble();
     const bool is_labelled = time >= free_from && time + label_width <= range.upper;
-    add_mark(plot, step, kMuted, 0, is_labelled);
+    add_mark(plot, step, plot.palette().placeholderText().color(), 0, is_labelled);
     if (is_labelled) free_from = time + label_width;
   }
-  add_mark(plot, chart["peak"], kInk, 1);
-  for (const auto& failure : chart["failures"].toArray()) add_mark(plot, failure, kAlarm, 2);
+  add_mark(plot, chart["peak"], plot.palette().text().color(), 1);
+  for (const auto& alarm : chart["alarms"].toArray()) add_mark(plot, alarm, alarm_colour(plot.palette()), 2);
 }
 
 void place_legend_below(QCustomPlot& plot) {
@@ -125,38 +128,19 @@ void place_legend_below(QCustomPlot& plot) {
   const bool has_long_names = std::ranges::any_of(std::views::iota(0, plot.graphCount()), is_long);
   plot.legend->setVisible(true);
   plot.legend->setBorderPen(Qt::NoPen);
-  plot.legend->setTextColor(kInk);
+  plot.legend->setTextColor(plot.palette().text().color());
   plot.legend->setIconSize(18, 16);
-  plot.legend->setWrap(has_long_names ? 2 : 5);
+  plot.legend->setBrush(Qt::NoBrush);
+  plot.legend->setWrap(std::max(plot.width() / (has_long_names ? 480 : 170), 1));
   plot.legend->setFillOrder(QCPLegend::foColumnsFirst);
   plot.legend->setMargins({70, 0, 10, 10});
-  plot.plotLayout()->addElement(2, 0, plot.legend);
-  plot.plotLayout()->setRowStretchFactor(2, 0.001);
-}
-
-int draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
-  const QJsonValue stacking = chart["stackings"][chart["shown"].toInt()];
-  set_up(plot, chart["title"].toString() + ", by " + stacking["by"].toString());
-  add_layers(plot, chart, stacking["layers"].toArray());
-  const QVector<double> times = numbers(chart["times"]);
-  double highest = std::max(chart["peak"]["bytes"].toDouble(), 1.0);
-  if (const QVector<double> reserved = numbers(chart["reserved"]); !reserved.empty()) {
-    add_steps(plot, "reserved", times, reserved).setPen(QPen(kMuted, 1.5, Qt::DashLine));
-    highest = std::max(highest, std::ranges::max(reserved));
-  }
-  plot.xAxis->setRange(times.value(0), std::max(times.value(times.size() - 1), times.value(0) + 1));
-  plot.yAxis->setRange(0, highest * 1.16);
-  plot.xAxis->setTicker(QSharedPointer<UnitTicker>::create(1000, QStringList{"ns", "us", "ms", "s"}));
-  plot.yAxis->setTicker(QSharedPointer<UnitTicker>::create(1024, QStringList{"B", "KiB", "MiB", "GiB", "TiB"}));
-  plot.yAxis->grid()->setVisible(true);
-  plot.yAxis->grid()->setPen(QPen(kRule, 0));
-  add_marks(plot, chart);
-  place_legend_below(plot);
-  return 520;
+  if (!plot.plotLayout()->hasElement(1, 0)) plot.plotLayout()->addElement(1, 0, plot.legend);
+  plot.plotLayout()->setRowStretchFactor(1, 0.001);
 }
 
 int draw_bars(QCustomPlot& plot, const QJsonObject& chart) {
-  set_up(plot, chart["title"].toString());
+  style_axes(plot);
+  add_heading(plot, chart["title"].toString());
   auto* bars = new QCPBars(plot.yAxis, plot.xAxis);
   bars->setPen(Qt::NoPen);
   bars->setBrush(QColor(chart["colour"].toString()));
@@ -166,11 +150,11 @@ int draw_bars(QCustomPlot& plot, const QJsonObject& chart) {
     const QJsonObject bar = each.toObject();
     bars->addData(rows, bar["value"].toDouble());
     names->addTick(rows, bar["name"].toString());
-    add_label(plot, bar["label"].toString(), kInk, Qt::AlignLeft | Qt::AlignVCenter)
+    add_label(plot, bar["label"].toString(), plot.palette().text().color(), Qt::AlignLeft | Qt::AlignVCenter)
         .position->setCoords(bar["value"].toDouble(), rows++);
   }
   plot.yAxis->setTicker(names);
-  plot.yAxis->setTickLabelColor(kInk);
+  plot.yAxis->setTickLabelColor(plot.palette().text().color());
   plot.yAxis->setRange(-0.6, rows - 0.4);
   plot.yAxis->setRangeReversed(true);
   plot.xAxis->setRange(0, chart["bars"][0]["value"].toDouble(1) * 1.18);
@@ -180,10 +164,36 @@ int draw_bars(QCustomPlot& plot, const QJsonObject& chart) {
 
 }  // namespace
 
+void draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
+  const QJsonValue stacking = chart["stackings"][chart["shown"].toInt()];
+  plot.clearGraphs();
+  plot.clearItems();
+  style_axes(plot);
+  add_layers(plot, chart, stacking["layers"].toArray());
+  const QVector<double> times = numbers(chart["times"]);
+  double highest = std::max(chart["peak"]["bytes"].toDouble(), 1.0);
+  if (const QVector<double> reserved = numbers(chart["reserved"]); !reserved.empty()) {
+    add_steps(plot, "reserved", times, reserved)
+        .setPen(QPen(plot.palette().placeholderText().color(), 1.5, Qt::DashLine));
+    highest = std::max(highest, std::ranges::max(reserved));
+  }
+  plot.xAxis->setRange(times.value(0), std::max(times.value(times.size() - 1), times.value(0) + 1));
+  plot.yAxis->setRange(0, highest * 1.16);
+  plot.xAxis->setTicker(QSharedPointer<UnitTicker>::create(1000, QStringList{"ns", "us", "ms", "s"}));
+  plot.yAxis->setTicker(QSharedPointer<UnitTicker>::create(1024, QStringList{"B", "KiB", "MiB", "GiB", "TiB"}));
+  plot.yAxis->grid()->setVisible(true);
+  plot.yAxis->grid()->setPen(QPen(plot.palette().mid().color(), 0));
+  add_marks(plot, chart);
+  place_legend_below(plot);
+}
+
 QImage draw_chart(const QJsonObject& chart) {
   QCustomPlot plot;
-  const int height = chart["kind"] == "bars" ? draw_bars(plot, chart) : draw_memory(plot, chart);
-  return plot.toPixmap(kWidth, height, kScale).toImage();
+  plot.resize(kWidth, kHeight);
+  if (chart["kind"] == "bars") return plot.toPixmap(kWidth, draw_bars(plot, chart), kScale).toImage();
+  draw_memory(plot, chart);
+  add_heading(plot, chart["title"].toString() + ", by " + chart["stackings"][chart["shown"].toInt()]["by"].toString());
+  return plot.toPixmap(kWidth, kHeight, kScale).toImage();
 }
 
 }  // namespace peakscope::gui

@@ -2,6 +2,7 @@
 """Measure each speed and memory budget beside its yardstick: whole process, warm cache, median of five."""
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -15,6 +16,8 @@ import inputs
 
 ROOT = Path(__file__).resolve().parents[2]
 PEAKSCOPE = ROOT / "build/bin/peakscope"
+WINDOW = ROOT / "build/bin/peakscope-gui"
+WINDOW_BENCH = ROOT / "build/bin/window_bench"
 GIGABYTE = 10**9
 
 
@@ -44,10 +47,8 @@ def measure(*command):
 
 def report(work, value, unit, yardstick_name, yardstick, budget):
     verdict = "ok" if value <= budget * yardstick else "MISSED"
-    print(
-        f"  {work:<24}{value:9.3f} {unit:<3}{value / yardstick:7.2f} x {yardstick_name:<14} budget {budget:.2f}  {verdict}",
-        flush=True,
-    )
+    ratio = f"{value / yardstick:7.2f} x {yardstick_name:<14}"
+    print(f"  {work:<24}{value:9.3f} {unit:<3}{ratio} budget {budget:.2f}  {verdict}", flush=True)
 
 
 def measure_peers(options, trace, table, scratch):
@@ -61,6 +62,25 @@ def measure_peers(options, trace, table, scratch):
             peer = measure(*command)
             print(f"  {name:<24}{peer.seconds:9.3f} s  {peer.memory / 1e6:7.0f} MB")
             report("table", table.seconds, "s", name, peer.seconds, 0.5)
+
+
+def time_window(trace):
+    return json.loads(subprocess.check_output([WINDOW_BENCH, trace], stderr=subprocess.DEVNULL))
+
+
+def measure_window(trace, table, scratch):
+    window = measure(WINDOW, trace, "--screenshot", scratch / "window.png")
+    report("first picture, as a PNG", window.seconds, "s", "table", table.seconds, 1.5)
+    report("window's peak memory", window.memory / 1e6, "MB", "the file", trace.stat().st_size / 1e6, 0.5)
+    times = time_window(trace)
+    report("a selection's table", times["selection"] * 1000, "ms", "200 ms", 200, 1)
+    report("frame, 95th percentile", times["frame"] * 1000, "ms", "16 ms", 16, 1)
+
+
+def measure_frames(scratch):
+    print("10 million spans, filling a window of 1920 x 1080")
+    inputs.dense_spans(10_000_000, scratch / "trace.json")
+    report("frame, 95th percentile", time_window(scratch / "trace.json")["frame"] * 1000, "ms", "16 ms", 16, 1)
 
 
 def measure_trace(source, options, scratch):
@@ -79,6 +99,7 @@ def measure_trace(source, options, scratch):
     report("size of the report", (scratch / "report.html").stat().st_size / 1e6, "MB", "3 MB", 3, 1)
     inputs.damage(trace, other)
     report("table, 1% damaged", measure(PEAKSCOPE, "table", other).seconds, "s", "table", table.seconds, 3)
+    measure_window(trace, table, scratch)
     measure_peers(options, trace, table, scratch)
     if options.ten_gigabytes:
         inputs.grow(source, 10 * size, trace)
@@ -118,6 +139,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         for source in options.traces:
             measure_trace(source, options, Path(scratch))
+        measure_frames(Path(scratch))
         measure_small_trace(Path(scratch))
         measure_snapshot(Path(scratch))
 

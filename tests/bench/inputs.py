@@ -55,6 +55,19 @@ def damage(source, out):
             damaged.write(re.sub(rb'"ph": ?"', sometimes, chunk))
 
 
+def dense_spans(count, out):
+    """Ten threads of calls nested five deep, so that every lane is equally crowded."""
+    call = "".join(
+        f'{{"ph":"X","name":"level {depth} call %d","pid":1,"tid":{thread},"ts":%d,"dur":{90 - 15 * depth}}},\n'
+        for thread in range(10)
+        for depth in range(5)
+    )
+    with out.open("w") as file:
+        file.write("[")
+        for index in range(count // 50):
+            file.write(call % ((index % 97, 100 * index) * 50))
+
+
 def snapshot(size, out):
     """Like PyTorch's, its entries share their frames, of which each has about sixty."""
     native = [

@@ -104,12 +104,47 @@ TEST(Repair, APathMayEndInABackslashAtTheEndOfTheFile) {
 }
 
 TEST(Repair, KeepsEventsWithValuesThatJsonLacks) {
-  for (const char* value : {"", "inf", "-Infinity", "NaN", "1.", ".5", "N/A", "True", "None", "0x1F", "[1, inf]"}) {
+  for (const char* value :
+       {"", "inf", "-Infinity", "NaN", "1.", ".5", "N/A", "True", "None", "0x1F", "[1, inf]", "{'x': 1}", "{1, 2}",
+        "float[2, 3]", "hello, world", "1,000", "foo(", "1, y: 2", R"(tensor([1], device="cuda"))"}) {
     const Trace trace =
         read_events({span("a", 1, 2, "cpu_op", 1, fmt::format(R"("x": {}, "Input Dims": [[3]])", value))});
     EXPECT_EQ(trace.strings[trace.labels.at(0).input_shapes], "[[3]]") << value;
     EXPECT_EQ(trace.notices.list().size(), 1U) << value;
   }
+}
+
+TEST(Repair, AnUnreadableEventCostsNoOtherAndInventsNone) {
+  const std::string ghost = span("ghost", 7, 8);
+  for (const std::string& bad :
+       {span("bad", 3, 4, "cpu_op", 1, fmt::format(R"("e":[{0},{0}],"f":{0})", ghost)).replace(0, 1, "{?"),
+        span("bad", 3, 4, "cpu_op", 1, R"("s":"never closed)"), span("bad", 3, 4, "cpu_op", 1, R"("s":[[1],[2)"),
+        std::string(R"({"ph":"X","name":"never closed})"), span("bad", 3, 4).substr(0, 30)}) {
+    for (const size_t window : {16, 100, 4096}) {
+      const Trace trace =
+          read_text(as_trace({span("a", 1, 2), bad, span("b", 5, 6), span("c", 9, 10), bad}), {.window_bytes = window});
+      EXPECT_THAT(spans_of(trace), ElementsAre("a 1-2", "b 5-6", "c 9-10")) << bad;
+    }
+  }
+}
+
+TEST(Repair, ReadsOnAfterAnEarlyEnd) {
+  const std::string a = span("a", 1, 2);
+  const std::string b = span("b", 3, 4);
+  for (const std::string& text :
+       {as_trace({a}) + as_trace({}) + "\n" + as_trace({b}), fmt::format("[{}]\n[{}]", a, b), as_trace({a + "]", b}),
+        fmt::format("{}\n{}\n", a, b), "[W 12:00] a log line\n" + as_trace({a, b})}) {
+    for (const size_t window : {16, 100, 4096}) {
+      EXPECT_THAT(spans_of(read_text(text, {.window_bytes = window})), ElementsAre("a 1-2", "b 3-4")) << text;
+    }
+  }
+}
+
+TEST(ChromeReader, AKernelWithoutAStartHasNoLength) {
+  const Trace trace = read_events(
+      {span("a", 900'000'000, 900'000'010), span("b", 900'000'001, 900'000'002), kernel("k", 0, 900'000'005, 1)});
+  EXPECT_EQ(trace.range.to - trace.range.from, 10'000);
+  EXPECT_EQ(row_named(make_table(trace), "k").device.time, 0);
 }
 
 TEST(Refusal, NamesTheCause) {

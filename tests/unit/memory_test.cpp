@@ -137,6 +137,36 @@ TEST(Leaks, ABlockKeptEveryFourthStepIsOne) {
   EXPECT_EQ(leaks.piles[0].bytes, 3 * 4096);
 }
 
+TEST(Leaks, OneBlockThatSwellsIsOne) {
+  const Analysis analysis(loop(4, [](Events& events, int step, int start) {
+    events.push_back(record(start + 15, int64_t{step + 1} << 20, step));
+    if (step > 0) events.push_back(record(start + 50, -(int64_t{step} << 20), step - 1));
+  }));
+  ASSERT_EQ(analysis.devices[0].leaks.piles.size(), 1U);
+  EXPECT_THAT(analysis.findings(), Not(HasSubstr("Activations")));
+}
+
+TEST(Leaks, StepsAfterACutAreNotFlat) {
+  std::string text = as_trace(loop(12, [](Events& events, int step, int start) {
+    if (step < 5) events.push_back(record(start + 15, 4096, step));
+  }));
+  text.resize(text.size() - 3);
+  EXPECT_EQ(Analysis(read_text(text)).devices[0].leaks.bytes_per_step, 4096);
+}
+
+TEST(Peak, AClosuresForwardPassMakesActivations) {
+  const Analysis analysis({span("Optimizer.step#SGD.step", 1, 30), span("aten::mm", 2, 4), record(3, 64, 1),
+                           span("autograd::engine::evaluate_function: Mm", 10, 13), record(12, -64, 1)});
+  EXPECT_THAT(analysis.shares(Facet::kCategory), UnorderedElementsAre(Pair("activation", 64)));
+}
+
+TEST(Curve, EachProcessHasItsOwnAddresses) {
+  const auto elsewhere = [](std::string event) { return event.replace(event.find(R"("pid":1)"), 7, R"("pid":2)"); };
+  const Analysis analysis(
+      {record(1, 10, 64), elsewhere(record(2, 20, 64)), record(3, -10, 64), elsewhere(record(4, -20, 64))});
+  EXPECT_EQ(analysis.devices[0].baseline, 0);
+}
+
 TEST(Leaks, AQueueOfBoundedLengthIsNone) {
   const Analysis analysis(loop(12, [](Events& events, int step, int start) {
     events.push_back(record(start + 15, 4096, step));
@@ -162,7 +192,9 @@ TEST(Leaks, TheSamplesLeakIsTracedToItsFunction) {
 
 TEST(OutOfMemory, TellsFragmentationFromRealUse) {
   const auto findings = [](int64_t request) {
-    return Analysis({span("aten::bmm", 1, 3), gpu_record(2, request, 0, 6000, 9000, "[OutOfMemory]")}).findings();
+    return Analysis({span("aten::bmm", 1, 3), gpu_record(1, 1 << 30, 0, 6000, 9000, "[OutOfMemory]"),
+                     gpu_record(2, request, 0, 6000, 9000, "[OutOfMemory]")})
+        .findings();
   };
   EXPECT_THAT(findings(2000),
               testing::AllOf(HasSubstr("aten::bmm asked for 1.95 KiB"), HasSubstr("cause is fragmentation")));

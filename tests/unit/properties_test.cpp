@@ -118,6 +118,11 @@ TEST_P(Property, ATrimmedTraceHasTheTimesAndMemoryOfItsSelection) {
   EXPECT_EQ(sums(make_table(trimmed)), sums(make_table(trace, range)));
 }
 
+TEST(Convert, ClippingKeepsTheNesting) {
+  const Trace trace = read_events({span("inner", 10, 90), span("outer", 1, 100)});
+  EXPECT_EQ(table_text(converted(trace, {20'000, 60'000})), table_text(trace, {20'000, 60'000}));
+}
+
 TEST_P(Property, SelfMemoryAddsUpToTheNetChange) {
   const Trace trace = read_text(lay_out(random, random_events(random, 300)).text);
   for (const GroupBy group_by : {GroupBy::kName, GroupBy::kShape, GroupBy::kModule, GroupBy::kStack}) {

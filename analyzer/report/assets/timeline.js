@@ -94,7 +94,7 @@ class Timeline {
     };
     for (const step of this.chart.steps) drawLine(step, themeColour("muted"), 0);
     drawLine(this.chart.peak, themeColour("ink"), 1);
-    for (const failure of this.chart.failures) drawLine(failure, themeColour("alarm"), 2);
+    for (const alarm of this.chart.alarms) drawLine(alarm, themeColour("alarm"), 2);
   }
 
   showValues(point) {

@@ -1,4 +1,4 @@
-#include "analyzer/cli/pictures.hpp"
+#include "analyzer/cli/desktop.hpp"
 
 #include <fmt/core.h>
 #include <spawn.h>
@@ -7,10 +7,27 @@
 
 #include <cstring>
 
+#include "analyzer/cli/commands.hpp"
 #include "formats/io/file.hpp"
 #include "formats/model/error.hpp"
 
 namespace peakscope::cli {
+namespace {
+
+std::string desktop_program() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("peakscope-gui");
+}
+
+}  // namespace
+
+int run_open(const Arguments& arguments) {
+  std::vector<std::string> words{desktop_program(), "--"};
+  words.insert(words.end(), arguments.traces.begin(), arguments.traces.end());
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execv(pointers[0], pointers.data());
+  throw_system_error("cannot run " + words[0]);
+}
 
 std::vector<Picture> pictures_beside(const std::filesystem::path& html, std::vector<Chart> charts) {
   std::vector<Picture> pictures;
@@ -31,7 +48,7 @@ void draw_pictures(const std::vector<Picture>& pictures) {
     fmt::print(request.get(), "{0}{2}{1}{2}", picture.path.string(), picture.chart_json, '\0');
   if (std::fseek(request.get(), 0, SEEK_SET) != 0) throw_system_error("cannot write a temporary file");
 
-  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("peakscope-gui");
+  std::string program = desktop_program();
   std::string option = "--draw-charts";
   const std::array<char*, 3> arguments{program.data(), option.data(), nullptr};
   posix_spawn_file_actions_t actions;

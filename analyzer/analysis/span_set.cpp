@@ -1,0 +1,76 @@
+#include "analyzer/analysis/span_set.hpp"
+
+#include <cmath>
+
+#include "formats/model/adaptive_sort.hpp"
+
+namespace peakscope {
+namespace {
+
+Spread spread_of(std::vector<Nanoseconds> durations) {
+  constexpr size_t kBins = 40;
+  if (durations.empty()) return {};
+  const auto percentile = [&](size_t percent) {
+    const auto place = durations.begin() + static_cast<ptrdiff_t>((durations.size() - 1) * percent / 100);
+    std::ranges::nth_element(durations, place);
+    return *place;
+  };
+  Spread spread{std::ranges::min(durations), percentile(50), percentile(95), std::ranges::max(durations),
+                std::vector<int64_t>(kBins)};
+  const auto scale = [&](Nanoseconds time) {
+    return std::log(static_cast<double>(time + 1) / static_cast<double>(spread.shortest + 1));
+  };
+  const double bins_per_unit = kBins / std::max(scale(spread.longest), 1e-9);
+  for (const Nanoseconds duration : durations) {
+    ++spread.counts[std::min(static_cast<size_t>(scale(duration) * bins_per_unit), kBins - 1)];
+  }
+  return spread;
+}
+
+}  // namespace
+
+SpanSet::SpanSet(const Trace& trace, std::vector<SpanRef> spans)
+    : trace_(&trace), spans_(std::move(spans)), members_(trace.tracks.size()) {
+  std::vector<Nanoseconds> durations;
+  durations.reserve(spans_.size());
+  for (const SpanRef ref : spans_) {
+    members_[ref.track].resize(trace.tracks[ref.track].spans.size());
+    members_[ref.track][ref.index] = true;
+    durations.push_back(trace.span(ref).end - trace.span(ref).start);
+  }
+  adaptive_sort(spans_, [&](SpanRef left, SpanRef right) { return trace.span(left).start < trace.span(right).start; });
+  spread_ = spread_of(std::move(durations));
+}
+
+SpanSet SpanSet::named(const Trace& trace, TimeRange range, std::string_view text) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  std::vector<bool> matches;
+  matches.reserve(trace.labels.size());
+  for (const Label& label : trace.labels) {
+    matches.push_back(!std::ranges::search(trace.strings[label.name], text, {}, lower, lower).empty());
+  }
+  std::vector<SpanRef> found;
+  for (TrackIndex track = 0; track < trace.tracks.size(); ++track) {
+    for (uint32_t index = 0; index < trace.tracks[track].spans.size(); ++index) {
+      const Span& span = trace.span({track, index});
+      if (matches[span.label] && range.overlaps(span.start, span.end)) found.push_back({track, index});
+    }
+  }
+  return {trace, std::move(found)};
+}
+
+SpanSet SpanSet::of_row(const Trace& trace, TimeRange range, TableOptions options, const Row& row) {
+  std::vector<SpanRef> found;
+  options.on_call = [&](const Row& own, SpanRef ref) {
+    if (own.key() == row.key()) found.push_back(ref);
+  };
+  make_table(trace, range, options);
+  return {trace, std::move(found)};
+}
+
+size_t SpanSet::first_from(Nanoseconds time) const {
+  return std::ranges::lower_bound(spans_, time, {}, [&](SpanRef ref) { return trace_->span(ref).start; }) -
+         spans_.begin();
+}
+
+}  // namespace peakscope

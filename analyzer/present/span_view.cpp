@@ -1,0 +1,67 @@
+#include "analyzer/present/span_view.hpp"
+
+#include <sstream>
+
+#include "analyzer/present/table_view.hpp"
+#include "analyzer/present/units.hpp"
+#include "formats/chrome/reader.hpp"
+#include "formats/json/tokens.hpp"
+
+namespace peakscope {
+
+Grid span_figures(const Trace& trace, SpanRef ref, const SpanDetails& details) {
+  const Span& span = trace.span(ref);
+  Grid grid{.fields = {{"figure", "Figure"}, {"value", "Value"}}};
+  grid.rows = {{"Start", format_time(span.start - trace.range.from)},
+               {"Duration", format_time(span.end - span.start) + (span.unfinished ? ", unfinished" : "")}};
+  for (const Measure& measure : measures().subspan(1)) {
+    const int64_t value = measure.of(details.costs);
+    if (value != 0 && value != kAbsent)
+      grid.rows.push_back({std::string(measure.field.title), format_cell(value, measure.field.unit)});
+  }
+  if (const StringId category = trace.label(span).category; category != StringId::kEmpty) {
+    grid.rows.push_back({"Category", std::string(trace.strings[category])});
+  }
+  return grid;
+}
+
+Grid span_stack(const Trace& trace, SpanRef ref, const std::vector<SpanRef>& enclosing) {
+  Grid grid{.fields = {{"stack", "Stack"}}};
+  for (auto outer = enclosing.rbegin(); outer != enclosing.rend(); ++outer) {
+    if (outer->index < ref.index) grid.rows.push_back({std::string(trace.name(trace.span(*outer)))});
+  }
+  std::istringstream frames(std::string(trace.strings[trace.label(trace.span(ref)).call_stack]));
+  for (std::string frame; std::getline(frames, frame);) grid.rows.push_back({frame});
+  return grid;
+}
+
+Grid event_args(const Trace& trace, uint64_t offset) {
+  Grid grid{.fields = {{"arg", "Arg"}, {"value", "Value"}}};
+  if (trace.origin.format != Format::kChromeJson) return grid;
+  json::for_each_member(read_event_text(trace, offset), [&](std::string_view field, std::string_view args) {
+    if (field != "args") return;
+    json::for_each_member(args, [&](std::string_view key, std::string_view value) {
+      std::string compact;
+      json::append_minified(compact, value);
+      grid.rows.push_back({json::decode('"' + std::string(key) + '"'), json::decode(compact)});
+    });
+  });
+  return grid;
+}
+
+Grid step_figures(const Trace& trace, const Selection& selection, const MemoryCurve* curve) {
+  using enum Unit;
+  Grid grid{.fields = {{"step", "Step", kId}, {"start_ns", "Start", kTime}, {"duration_ns", "Duration", kTime}}};
+  if (curve != nullptr)
+    grid.fields.insert(grid.fields.end(), {{"peak_bytes", "Peak", kBytes}, {"end_bytes", "At its end", kBytes}});
+  const std::optional<Envelope> levels = curve != nullptr ? std::optional(curve->allocated_envelope()) : std::nullopt;
+  for (const auto& [number, range] : selection.steps) {
+    grid.rows.push_back({number, range.from - trace.range.from, range.to - range.from});
+    if (!levels) continue;
+    grid.rows.back().emplace_back(curve->level(levels->highest_point({range.from - 1, range.to})));
+    grid.rows.back().emplace_back(curve->level(curve->moment_after(range.to)));
+  }
+  return grid;
+}
+
+}  // namespace peakscope

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "analyzer/analysis/memory.hpp"
+#include "analyzer/analysis/span_details.hpp"
+#include "analyzer/present/grid.hpp"
+
+namespace peakscope {
+
+/// One span's times and costs, a row for each.
+Grid span_figures(const Trace& trace, SpanRef ref, const SpanDetails& details);
+
+/// The spans around one, innermost first, and then the frames that its own event states.
+Grid span_stack(const Trace& trace, SpanRef ref, const std::vector<SpanRef>& enclosing);
+
+/// The args of the event at `offset`, read again from the file. Throws Error.
+Grid event_args(const Trace& trace, uint64_t offset);
+
+/// Each step's time and, with a device, its peak there.
+Grid step_figures(const Trace& trace, const Selection& selection, const MemoryCurve* curve = nullptr);
+
+}  // namespace peakscope

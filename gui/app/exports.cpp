@@ -1,0 +1,59 @@
+#include "gui/app/exports.hpp"
+
+#include <QBuffer>
+
+#include "analyzer/convert/convert.hpp"
+#include "analyzer/report/report.hpp"
+
+namespace peakscope::gui {
+namespace {
+
+using Path = std::filesystem::path;
+
+std::function<void()> report(TraceTab& tab, const Path& target) {
+  return [=, document = tab.session()->document(), range = tab.session()->range()] {
+    write_file(target,
+               make_report(document->trace, document->whole.narrowed(range), document->path.filename().string()).html);
+  };
+}
+
+std::function<void()> picture(TraceTab& tab, const Path& target) {
+  return [=, image = tab.view()->grab().toImage()] { write_png(image, target); };
+}
+
+std::function<void()> table(TraceTab& tab, const Path& target) {
+  return [=, grid = tab.view()->table()] {
+    if (grid.rows.empty()) throw Error("This view has no table to export.");
+    write_file(target, to_csv(grid));
+  };
+}
+
+std::function<void()> selection(TraceTab& tab, const Path& target) {
+  return [=, document = tab.session()->document(), range = tab.session()->range()] {
+    const std::scoped_lock lock(document->input_mutex);
+    OutputFile out(target);
+    convert_trace(document->trace, range, {}, out);
+    out.commit();
+  };
+}
+
+}  // namespace
+
+void write_png(const QImage& image, const Path& path) {
+  constexpr int kQuickCompression = 80;
+  QBuffer png;
+  if (!image.save(&png, "PNG", kQuickCompression)) throw Error("cannot encode " + path.string());
+  write_file(path, png.data().toStdString());
+}
+
+std::span<const Export> exports() {
+  static constexpr auto kExports = std::to_array<Export>({
+      {"&Report as HTML…", "HTML (*.html)", "html", report},
+      {"&View as PNG…", "PNG (*.png)", "png", picture},
+      {"&Table as CSV…", "CSV (*.csv)", "csv", table},
+      {"&Selection as trace…", "Chrome trace (*.json *.json.gz *.json.zst)", "json", selection},
+  });
+  return kExports;
+}
+
+}  // namespace peakscope::gui

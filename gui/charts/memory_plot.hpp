@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QJsonObject>
+#include <QWidget>
+
+#include "formats/model/trace.hpp"
+
+class QCustomPlot;
+class QCPItemStraightLine;
+
+namespace peakscope::gui {
+
+/// A memory chart that follows the mouse. Its times count from the trace's first event.
+class MemoryPlot : public QWidget {
+  Q_OBJECT
+
+ public:
+  MemoryPlot();
+
+  void set_chart(const QJsonObject& chart);
+  void set_cursor_time(Nanoseconds time);
+  /// Where a time is drawn.
+  QPoint point_of(Nanoseconds time) const;
+
+ signals:
+  /// With the few pixels around the mouse.
+  void hovered(peakscope::TimeRange near);
+  void clicked(peakscope::TimeRange near);
+  void dragged(peakscope::TimeRange range);
+  void left();
+
+ protected:
+  void changeEvent(QEvent* event) override;
+  void leaveEvent(QEvent* event) override;
+
+ private:
+  TimeRange times_between(int left, int right) const;
+  void follow_mouse();
+
+  QCustomPlot* plot_;
+  QCPItemStraightLine* cursor_ = nullptr;
+  QJsonObject chart_;
+  Nanoseconds cursor_time_ = 0;
+  int pressed_x_ = 0;
+};
+
+}  // namespace peakscope::gui

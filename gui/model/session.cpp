@@ -1,0 +1,33 @@
+#include "gui/model/session.hpp"
+
+namespace peakscope::gui {
+
+Session::Session(std::shared_ptr<const Document> document) : document_(std::move(document)) {
+  connect(&job_, &LatestJob::failed, this, &Session::failed);
+  analyse();
+}
+
+void Session::select(TimeRange range) {
+  if (range == history_[place_]) return;
+  history_.resize(++place_);
+  history_.push_back(range);
+  analyse();
+}
+
+void Session::go(int direction) {
+  if (!can_go(direction)) return;
+  place_ += direction;
+  analyse();
+}
+
+void Session::analyse() {
+  job_.start([document = document_, range = range()](
+                 const std::stop_token& stop) { return std::make_shared<const Analysis>(*document, range, stop); },
+             [this](std::shared_ptr<const Analysis> analysis) {
+               analysis_ = std::move(analysis);
+               emit analysed();
+             });
+  emit selection_changed();
+}
+
+}  // namespace peakscope::gui

@@ -1,0 +1,202 @@
+#include "gui/views/memory.hpp"
+
+#include <fmt/format.h>
+
+#include <QJsonDocument>
+#include <QPainter>
+#include <QScrollArea>
+
+#include "analyzer/present/memory_view.hpp"
+#include "analyzer/present/units.hpp"
+#include "analyzer/report/charts.hpp"
+#include "gui/charts/memory_plot.hpp"
+#include "gui/model/text.hpp"
+#include "gui/widgets/layout.hpp"
+#include "gui/widgets/theme.hpp"
+
+namespace peakscope::gui {
+namespace {
+
+struct Explanation {
+  Holders holders;
+  std::vector<BlockGroup> groups;
+  FlameNode flame;
+};
+
+QScrollArea* scrolling(QWidget* content) {
+  auto* area = new QScrollArea;
+  area->setWidget(content);
+  area->setWidgetResizable(true);
+  area->setFrameShape(QFrame::NoFrame);
+  return area;
+}
+
+}  // namespace
+
+MemoryPage::MemoryPage(Session& session) : View(session) {
+  const Ownership& ownership = *session.document()->ownership;
+  QHBoxLayout* tools = row_of({device_, facet_});
+  auto* layout = new QVBoxLayout(this);
+  layout->addLayout(tools);
+  if (ownership.devices.empty()) {
+    for (QComboBox* unused : {device_, facet_}) unused->hide();
+    return;
+  }
+  watch(charting_);
+  watch(explaining_);
+  for (const DeviceMemory& memory : session.trace().memory) device_->addItem(plain(memory.device.name()));
+  device_->setCurrentIndex(-1);
+  for (const Facet facet : kFacets) {
+    if (has_facet(ownership, facet))
+      facet_->addItem(tr("By %1").arg(plain(facet_name(facet))), static_cast<int>(facet));
+  }
+  facet_->setObjectName("facet");
+  tools->addWidget(
+      button(tr("Go to the peak"), tr("Explain the peak again"), [this] { explain(pinned_ = std::nullopt); }));
+  tools->addWidget(remarks_ = plain_label(), 1);
+  remarks_->setWordWrap(true);
+  layout->addWidget(remembered_splitter("memory", Qt::Vertical, {{plot_ = new MemoryPlot, 1}, {make_holders(), 1}}), 1);
+  connect(device_, &QComboBox::activated, this, [this] { pinned_.reset(); });
+  for (QComboBox* choice : {device_, facet_}) connect(choice, &QComboBox::activated, this, &MemoryPage::draw_chart);
+  connect_plot();
+}
+
+QWidget* MemoryPage::make_holders() {
+  tree_ = new BlockTree;
+  pictures_ = new QTabWidget;
+  pictures_->setTabBarAutoHide(true);
+  pictures_->addTab(scrolling(flame_ = new FlameGraph), tr("Flame graph"));
+  if (session().trace().memory.back().segments)
+    pictures_->addTab(scrolling(segments_ = new SegmentMap), tr("Segments"));
+  QPushButton* to_allocation =
+      button(tr("Go to allocation"), tr("Show the operator that allocated this block"), [this] { go_to_block(false); });
+  QPushButton* to_free = button(tr("Go to free"), tr("Show where this block is freed"), [this] { go_to_block(true); });
+  connect(tree_, &BlockTree::current_block_changed, this, [=, this] {
+    const std::optional<LiveBlock> block = tree_->current_block();
+    to_allocation->setEnabled(block.has_value());
+    to_free->setEnabled(block && block->freeing_track != kNoIndex);
+  });
+  connect(tree_, &BlockTree::doubleClicked, this, [this](const QModelIndex& index) {
+    if (index.parent().isValid()) go_to_block(false);
+  });
+  auto* panel = new QWidget;
+  auto* column = new QVBoxLayout(panel);
+  QHBoxLayout* line = row_of({to_allocation, to_free});
+  line->insertWidget(0, title_ = heading(""), 1);
+  column->setContentsMargins(0, 2, 0, 0);
+  column->addLayout(line);
+  column->addWidget(remembered_splitter("holders", Qt::Horizontal, {{tree_, 1}, {pictures_, 1}}), 1);
+  return panel;
+}
+
+void MemoryPage::connect_plot() {
+  const Nanoseconds origin = session().trace().range.from;
+  connect(plot_, &MemoryPlot::hovered, this, [this](TimeRange near) { explain(highest_time(near)); });
+  connect(plot_, &MemoryPlot::left, this, [this] { explain(pinned_); });
+  connect(plot_, &MemoryPlot::clicked, this, [this](TimeRange near) { explain(pinned_ = highest_time(near)); });
+  connect(plot_, &MemoryPlot::dragged, this,
+          [=, this](TimeRange range) { session().select({origin + range.from, origin + range.to}); });
+}
+
+void MemoryPage::paintEvent(QPaintEvent* /*event*/) {
+  if (plot_ != nullptr) return;
+  QPainter painter(this);
+  draw_empty_text(painter, *this, plain(recording_hints(*session().document()->ownership).front()));
+}
+
+const DeviceOwnership& MemoryPage::device() const {
+  return session().document()->ownership->devices[device_->currentIndex()];
+}
+
+const DeviceReport& MemoryPage::report() const {
+  return *std::ranges::find(analysis_->devices, &device(), &DeviceReport::source);
+}
+
+Nanoseconds MemoryPage::highest_time(TimeRange range) const {
+  const Nanoseconds origin = session().trace().range.from;
+  const size_t moment = levels_ ? levels_->highest_point({origin + range.from, origin + range.to}) : 0;
+  return std::max(origin + range.from, moment == 0 ? origin : device().curve.records()[moment - 1].time);
+}
+
+Grid MemoryPage::table() {
+  if (!analysis_) return {};
+  return MemoryView(*session().document()->ownership, analysis_->selection, analysis_->devices)
+      .breakdown(holders_, facet(), SIZE_MAX);
+}
+
+void MemoryPage::show_time(Device device, Nanoseconds time) {
+  device_->setCurrentText(plain(device.name()));
+  pinned_ = time;
+  if (!session().range().contains(time)) session().select({});
+  draw_chart();
+}
+
+void MemoryPage::refresh(const std::shared_ptr<const Analysis>& analysis) {
+  if (plot_ == nullptr) return;
+  analysis_ = analysis;
+  if (device_->currentIndex() < 0) device_->setCurrentText(plain(analysis->devices.front().device.name()));
+  if (pinned_ && !session().range().contains(*pinned_)) pinned_.reset();
+  draw_chart();
+}
+
+void MemoryPage::draw_chart() {
+  constexpr size_t kColumns = 1000;
+  if (!analysis_) return;
+  const MemoryView view(*session().document()->ownership, analysis_->selection, analysis_->devices);
+  remarks_->setText(plain(fmt::to_string(fmt::join(view.remarks(report()), " "))));
+  if (const auto& segments = device().curve.memory().segments; segments && segments_ != nullptr)
+    segments_->set_segments(segments->all);
+  levels_.reset();
+  const auto work = [document = session().document(), analysis = analysis_, shown = &report(),
+                     facet = facet()](const std::stop_token&) {
+    const Chart chart = memory_chart(*document->ownership, analysis->selection, *shown, facet, kColumns);
+    return std::pair(QJsonDocument::fromJson(QByteArray::fromStdString(chart.json)).object(),
+                     shown->source->curve.allocated_envelope());
+  };
+  charting_.start(work, [this](std::pair<QJsonObject, Envelope> result) {
+    plot_->set_chart(result.first);
+    levels_ = std::move(result.second);
+  });
+  explain(pinned_);
+}
+
+void MemoryPage::explain(std::optional<Nanoseconds> time) {
+  constexpr size_t kMostBlocks = 100'000;
+  if (!analysis_) return;
+  // Several records may share the peak's time, and the last of them need not be the peak.
+  const bool is_peak = !time || *time == report().at_peak.time;
+  const Nanoseconds when = time.value_or(report().at_peak.time);
+  const size_t moment = is_peak ? report().peak_moment : device().curve.moment_after(when);
+  const auto work = [=, document = session().document(), source = &device(), facet = facet()](const std::stop_token&) {
+    const Ownership& ownership = *document->ownership;
+    const Holders holders = find_holders(ownership, *source, moment, when, kMostBlocks);
+    return Explanation{holders, group_blocks(ownership, holders, facet), make_flame_graph(ownership, holders)};
+  };
+  explaining_.start(work, [=, this](Explanation result) {
+    const Nanoseconds since_start = when - session().trace().range.from;
+    holders_ = std::move(result.holders);
+    title_->setText((is_peak ? tr("%1 in use at the peak, %2") : tr("%1 in use at %2"))
+                        .arg(plain(format_bytes(holders_.total)), plain(format_time(since_start))));
+    tree_->set_groups(*session().document()->ownership, holders_, result.groups);
+    flame_->set_tree(std::move(result.flame));
+    plot_->set_cursor_time(since_start);
+  });
+}
+
+void MemoryPage::go_to_block(bool to_free) {
+  const std::optional<LiveBlock> block = tree_->current_block();
+  if (!block) return;
+  const Document& document = *session().document();
+  const Nanoseconds time = to_free ? block->life.to : block->life.from;
+  const std::vector<SpanRef> open = enclosing_spans(
+      document.trace, document.lanes, to_free ? block->freeing_track : block->allocating_track, {time, time});
+  const auto owner = std::ranges::find(open, to_free ? kNoIndex : block->site.owner,
+                                       [&](SpanRef ref) { return document.trace.span(ref).label; });
+  if (open.empty()) {
+    emit session().show_time(time);
+  } else {
+    emit session().show_span(owner != open.end() ? *owner : open.back());
+  }
+}
+
+}  // namespace peakscope::gui

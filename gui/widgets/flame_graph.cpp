@@ -1,0 +1,79 @@
+#include "gui/widgets/flame_graph.hpp"
+
+#include <QHelpEvent>
+#include <QPainter>
+#include <QToolTip>
+
+#include "analyzer/present/units.hpp"
+#include "analyzer/report/charts.hpp"
+#include "gui/model/text.hpp"
+#include "gui/widgets/theme.hpp"
+
+namespace peakscope::gui {
+namespace {
+
+QString caption(const FlameNode& node) { return plain(node.name + " · " + format_bytes(node.bytes)); }
+
+}  // namespace
+
+void FlameGraph::set_tree(FlameNode root) {
+  root_ = std::move(root);
+  frames_.clear();
+  zoomed_ = 0;
+  if (root_.bytes > 0) add_frames({&root_, 0, 0, colour_from(colour_of("before_trace"))});
+  setMinimumHeight(frames_.empty() ? 0 : (std::ranges::max(frames_, {}, &Frame::depth).depth + 1) * row_height());
+  update();
+}
+
+void FlameGraph::add_frames(const Frame& frame) {
+  frames_.push_back(frame);
+  int64_t start = frame.start;
+  for (const FlameNode& child : frame.node->children) {
+    add_frames({&child, frame.depth + 1, start, frame.depth == 0 ? colour_from(colour_of(child.name)) : frame.colour});
+    start += child.bytes;
+  }
+}
+
+QRectF FlameGraph::place_of(const Frame& frame) const {
+  const Frame& zoomed = frames_[zoomed_];
+  const double scale = width() / static_cast<double>(zoomed.node->bytes);
+  const QRectF place(static_cast<double>(frame.start - zoomed.start) * scale, frame.depth * row_height(),
+                     (static_cast<double>(frame.node->bytes) * scale) - 1, row_height() - 1);
+  return place & QRectF(rect());
+}
+
+const FlameGraph::Frame* FlameGraph::frame_at(QPointF point) const {
+  const auto found = std::ranges::find_if(frames_, [&](const Frame& frame) { return place_of(frame).contains(point); });
+  return found == frames_.end() ? nullptr : &*found;
+}
+
+bool FlameGraph::event(QEvent* event) {
+  if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+  const auto* help = static_cast<QHelpEvent*>(event);
+  const Frame* frame = frame_at(help->pos());
+  const QString share = frame == nullptr ? "" : plain(" (" + format_share(frame->node->bytes, root_.bytes) + ")");
+  QToolTip::showText(help->globalPos(), frame == nullptr ? "" : as_markup(caption(*frame->node) + share), this);
+  return true;
+}
+
+void FlameGraph::mousePressEvent(QMouseEvent* event) {
+  if (const Frame* frame = frame_at(event->position())) zoomed_ = frame - frames_.data();
+  update();
+}
+
+void FlameGraph::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.fillRect(rect(), palette().base());
+  if (frames_.empty()) draw_empty_text(painter, *this, tr("Nothing is allocated at this time."));
+  for (const Frame& frame : frames_) {
+    const QRectF place = place_of(frame);
+    painter.fillRect(place, faded(frame.colour, 0.5));
+    if (place.width() < 36) continue;
+    const QString text = caption(*frame.node).remove("nn.Module: ");
+    painter.setPen(palette().text().color());
+    painter.drawText(place.adjusted(4, 0, 0, 0), Qt::AlignVCenter,
+                     fontMetrics().elidedText(text, Qt::ElideRight, static_cast<int>(place.width()) - 6));
+  }
+}
+
+}  // namespace peakscope::gui

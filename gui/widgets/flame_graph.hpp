@@ -1,0 +1,39 @@
+#pragma once
+
+#include <QWidget>
+
+#include "analyzer/analysis/memory_timeline.hpp"
+
+namespace peakscope::gui {
+
+/// A click zooms in on a frame, or out to one above.
+class FlameGraph : public QWidget {
+  Q_OBJECT
+
+ public:
+  void set_tree(FlameNode root);
+
+ protected:
+  bool event(QEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void paintEvent(QPaintEvent* event) override;
+
+ private:
+  struct Frame {
+    const FlameNode* node;
+    int depth;
+    int64_t start;  ///< In bytes from the left.
+    QColor colour;
+  };
+
+  void add_frames(const Frame& frame);
+  int row_height() const { return fontMetrics().height() + 6; }
+  QRectF place_of(const Frame& frame) const;
+  const Frame* frame_at(QPointF point) const;
+
+  FlameNode root_;
+  std::vector<Frame> frames_;
+  size_t zoomed_ = 0;
+};
+
+}  // namespace peakscope::gui
