@@ -14,7 +14,9 @@ Grid span_figures(const Trace& trace, SpanRef ref, const SpanDetails& details) {
   Grid grid{.fields = {{"figure", "Figure"}, {"value", "Value"}}};
   grid.rows = {{"Start", format_time(span.start - trace.range.from)},
                {"Duration", format_time(span.end - span.start) + (span.unfinished ? ", unfinished" : "")}};
-  for (const Measure& measure : measures().subspan(1)) {
+  std::vector<Measure> times_first(measures().begin() + 1, measures().end());
+  std::ranges::stable_partition(times_first, [](const Measure& measure) { return measure.field.unit == Unit::kTime; });
+  for (const Measure& measure : times_first) {
     const int64_t value = measure.of(details.costs);
     if (value != 0 && value != kAbsent)
       grid.rows.push_back({std::string(measure.field.title), format_cell(value, measure.field.unit)});

@@ -28,7 +28,10 @@ QString describe_selection(const Session& session) {
 TraceTab::TraceTab(const QString& file, const OpenOptions& options)
     : file_(file), banner_(new QFrame), banner_text_(plain_label()) {
   banner_->setObjectName("banner");
-  banner_->setStyleSheet("#banner { background: rgba(230, 159, 0, 0.25); }");
+  QPalette tint;  // Its other colours follow the theme.
+  tint.setColor(QPalette::Window, QColor(230, 159, 0, 64));
+  banner_->setPalette(tint);
+  banner_->setAutoFillBackground(true);
   banner_text_->setWordWrap(true);
   banner_text_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   QHBoxLayout* line = row_of({button(tr("Dismiss"), "", [this] { banner_->hide(); })});

@@ -83,7 +83,9 @@ void LanePainter::draw_lane(QPainter& painter, const Viewport& view, TrackIndex 
     if (width < kNarrowestCaption) continue;
     const QImage& caption = caption_of(document_.trace.label(span).name);
     const int shown = std::min(caption.width(), static_cast<int>((width - 6) * pixel_ratio_));
+    painter.setOpacity(matches_ == nullptr || matches_->contains(ref) ? 1 : 0.45);
     painter.drawImage(QPoint(left + 3, top + 1), caption, QRect(0, 0, shown, caption.height()));
+    painter.setOpacity(1);
   }
 }
 

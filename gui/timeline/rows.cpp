@@ -61,20 +61,23 @@ void TimelineRows::add_processes() {
 QString TimelineRows::title(const TimelineRow& row) const {
   const Trace& trace = document_.trace;
   const auto text = [&](StringId id) { return plain(trace.strings[id].substr(0, 300)); };
+  const auto named = [&](const QString& kind, StringId id) {
+    if (id == StringId::kEmpty) return QObject::tr("%1 without an id").arg(kind);
+    return text(id).front().isLetter() ? text(id) : kind + ' ' + text(id);
+  };
   if (row.kind == kMemory) return QObject::tr("Memory on %1").arg(plain(trace.memory[row.index].device.name()));
   if (row.kind == kCounter) return text(trace.counters[row.index].name);
-  if (row.index == kNoIndex) return QObject::tr("Process %1").arg(text(row.process_id));
+  if (row.index == kNoIndex) return named(QObject::tr("Process"), row.process_id);
   const Track& track = trace.tracks[row.index];
   if (row.kind == kTrack) {
     if (track.thread_name != StringId::kEmpty) return text(track.thread_name);
-    return (track.kind == TrackKind::kAsync ? QObject::tr("async %1") : QObject::tr("thread %1"))
-        .arg(text(track.thread_id));
+    return named(track.kind == TrackKind::kAsync ? QObject::tr("async") : QObject::tr("thread"), track.thread_id);
   }
   if (track.kind == TrackKind::kAsync) return QObject::tr("Async spans");
   if (track.kind == TrackKind::kDevice && trace.label(track.spans[0]).device.is_gpu()) {
     return QObject::tr("GPU %1").arg(plain(trace.label(track.spans[0]).device.name()));
   }
-  return QObject::tr("Process %1  %2").arg(text(row.process_id), text(track.process_name));
+  return named(QObject::tr("Process"), row.process_id) + "  " + text(track.process_name);
 }
 
 int TimelineRows::height_of(const TimelineRow& row) const {

@@ -25,7 +25,7 @@ Scene::Scene(const Document& document, const QWidget& widget)
       lanes_(document) {}
 
 void Scene::fit_to_widget() {
-  const int titles = std::min(32 * widget_.fontMetrics().averageCharWidth(), widget_.width() / 3);
+  const int titles = std::min(36 * widget_.fontMetrics().averageCharWidth(), widget_.width() / 3);
   view.set_pixels(titles, widget_.width() - titles - 1);
 }
 

@@ -110,7 +110,9 @@ void Scene::paint_ruler(QPainter& painter) const {
   for (Nanoseconds time = first / step * step; time <= last; time += step) {
     const auto x = static_cast<int>(view.x_of(view.origin() + time));
     painter.fillRect(x, ruler_top(), 1, widget_.height(), widget_.palette().mid());
-    painter.drawText(x + 4, ruler_top() + widget_.fontMetrics().ascent() + 2, tick_label(time, step, last));
+    const QString label = tick_label(time, step, last);
+    const bool fits = x >= view.left() - 1 && x + 4 + widget_.fontMetrics().horizontalAdvance(label) < view.right();
+    if (fits) painter.drawText(x + 4, ruler_top() + widget_.fontMetrics().ascent() + 2, label);
   }
 }
 

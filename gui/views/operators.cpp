@@ -15,7 +15,7 @@ OperatorsView::OperatorsView(Session& session)
   filter_->setObjectName("filter");
   filter_->setPlaceholderText(tr("Filter by name"));
   filter_->setClearButtonEnabled(true);
-  filter_->setMaximumWidth(360);
+  filter_->setFixedWidth(300);
   group_by_->addItems({tr("By name"), tr("By input shapes"), tr("By module"), tr("By stack")});
   group_by_->setToolTip(tr("What splits an operator into rows"));
   python_frames_->setToolTip(tr("Give Python frames rows of their own"));

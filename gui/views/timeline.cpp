@@ -34,7 +34,7 @@ TimelineView::TimelineView(Session& session)
   search_->setObjectName("search");
   search_->setPlaceholderText(tr("Search spans"));
   search_->setClearButtonEnabled(true);
-  search_->setMaximumWidth(360);
+  search_->setFixedWidth(300);
   QHBoxLayout* tools =
       row_of({search_, button(tr("Previous"), tr("The previous match (Shift+F3)"), [this] { go_to_match(-1); }),
               button(tr("Next"), tr("The next match (F3 or Enter)"), [this] { go_to_match(1); })});

@@ -9,6 +9,7 @@ namespace peakscope::gui {
 namespace {
 
 constexpr int kBlockRole = Qt::UserRole;
+constexpr size_t kFewGroups = 2;  ///< Then the first is open from the start.
 
 QList<QStandardItem*> make_row(const std::string& name, int64_t bytes, int64_t total, const std::string& last) {
   QList<QStandardItem*> row;
@@ -61,6 +62,8 @@ void BlockTree::set_groups(const Ownership& ownership, const Holders& holders, c
           make_row("(" + count_of(rest, "smaller block") + ")", share.bytes - total_bytes(largest), holders.total, ""));
     }
     model_.appendRow(group);
+    if (!largest.empty() && blocks_.size() == largest.size() && groups.size() <= kFewGroups)
+      expand(group.front()->index());
   }
   emit current_block_changed();
 }

@@ -161,10 +161,10 @@ void GridTable::draw_bars_in(int column) {
   setItemDelegateForColumn(column, bars_);
 }
 
-/// Numbers get what they need. The text columns, or else the one with bars, share what is left or lacking.
+/// Numbers get what they need. Bars take any spare room, and text columns share the rest or the lack.
 void GridTable::fit_columns() {
   constexpr int kPadding = 10;
-  const int narrowest_text = 24 * fontMetrics().averageCharWidth();
+  const int narrowest_text = 44 * fontMetrics().averageCharWidth();
   std::vector<int> flexible;
   int left = viewport()->width();
   int wanted = 0;
@@ -176,11 +176,11 @@ void GridTable::fit_columns() {
     if (is_text) flexible.push_back(column);
     is_text ? wanted += width : left -= width;
   }
-  if (flexible.empty() && bar_column_ >= 0) setColumnWidth(bar_column_, columnWidth(bar_column_) + std::max(left, 0));
+  if (bar_column_ >= 0 && left > wanted) return setColumnWidth(bar_column_, columnWidth(bar_column_) + left - wanted);
   for (const int column : flexible) {
     const int natural = columnWidth(column);
     const int fair =
-        std::max(left * natural / wanted, std::min(natural, narrowest_text / (flexible.size() > 1 ? 2 : 1)));
+        std::max(left * natural / wanted, std::min(natural, std::min(narrowest_text, viewport()->width() / 3)));
     setColumnWidth(column, fair);
     left -= fair;
     wanted -= natural;
