@@ -5,6 +5,7 @@
 #include "formats/chrome/reader.hpp"
 #include "formats/io/input.hpp"
 #include "formats/model/error.hpp"
+#include "formats/pks/reader.hpp"
 #include "formats/snapshot/reader.hpp"
 
 namespace peakscope {
@@ -46,7 +47,8 @@ Trace read_trace(const std::filesystem::path& path, const ReadOptions& options) 
   std::string start;
   input->open_at(0)->append_to(start, kMagicBytes);
   refuse_known_strangers(start);
-  Trace trace = is_pickle(start) ? read_snapshot(*input, options) : read_chrome_trace(*input, options);
+  auto* read = is_pickle(start) ? read_snapshot : read_chrome_trace;
+  Trace trace = (is_capture(start) ? read_capture : read)(*input, options);
   if (options.strict) refuse_damage(trace.notices);
   trace.input = input;
   return trace;

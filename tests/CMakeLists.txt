@@ -9,6 +9,8 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
+add_subdirectory(capture)
+
 if(PEAKSCOPE_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Test Widgets)
   file(GLOB sources CONFIGURE_DEPENDS gui/*.cpp)

@@ -37,6 +37,14 @@ StackId CallStacks::parse(std::string_view call_stack) {
   return entry->second;
 }
 
+StackId CallStacks::adopt(const Trace& trace, uint32_t frame) {
+  while (adopted_.size() <= frame) {
+    const StackFrame& next = trace.frames[adopted_.size()];
+    adopted_.push_back(extend(adopted_[next.parent], trace.strings[next.text], next.role));
+  }
+  return adopted_[frame];
+}
+
 std::string CallStacks::module_path(StackId stack) const {
   std::vector<std::string_view> names;
   for (stack = (*this)[stack].module; stack != StackId::kEmpty && names.size() < kMostFrames;

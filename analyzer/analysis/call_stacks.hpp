@@ -29,6 +29,9 @@ class CallStacks {
   /// Takes a Label's `call_stack`.
   StackId parse(std::string_view call_stack);
 
+  /// Takes a MemoryRecord's `stack`.
+  StackId adopt(const Trace& trace, uint32_t frame);
+
   /// Such as `Net_0/Linear_1`. Empty outside any module.
   std::string module_path(StackId stack) const;
   std::string_view source_line(StackId stack) const { return (*this)[(*this)[stack].user_frame].frame; }
@@ -42,6 +45,7 @@ class CallStacks {
   std::vector<Node> nodes_{1};
   Map<std::pair<StackId, const void*>, StackId> children_;
   Map<const void*, StackId> parsed_;
+  std::vector<StackId> adopted_{StackId::kEmpty};
   absl::flat_hash_map<std::string_view, Role, absl::Hash<std::string_view>, std::equal_to<>> parsed_frames_;
 };
 

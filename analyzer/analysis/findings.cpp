@@ -45,6 +45,8 @@ class DeviceFindings {
     }
     std::vector<Share> operators = break_down(ownership_, report_.at_peak, Facet::kOperator);
     std::erase_if(operators, [](const Share& share) { return share.blocks == 0 || share.name == "[memory]"; });
+    if (operators.empty() && ownership_.has_source_lines)
+      operators = break_down(ownership_, report_.at_peak, Facet::kSource);
     if (!operators.empty()) {
       text += fmt::format("; the largest holder is {} with {}", shorten(operators[0].name, kNameWidth),
                           part_of_peak(operators[0].bytes));
@@ -70,6 +72,8 @@ class DeviceFindings {
       text += "One long pass looks the same, so mark the steps with --step-span to be sure.";
     } else if (ownership_.has_backward_pass) {
       text += "Look for a list or a running sum that keeps tensors, and store .item() or .detach().cpu() instead.";
+    } else if (!is_inference(ownership_)) {
+      text += "Look there for a missing free, or a container that only grows.";
     } else {
       text += "These blocks are retained across steps: expected of a KV cache, otherwise a leak.";
     }
@@ -91,6 +95,20 @@ class DeviceFindings {
                     "follows the batch and the context length.",
                     format_bytes(total_bytes(shares)), device_, format_bytes(shares[0].bytes),
                     shorten(shares[0].name, kNameWidth)));
+  }
+
+  std::optional<Finding> alive_at_end() const {
+    if (!report_.at_end || report_.at_end->sites.empty()) return std::nullopt;
+    // The C and C++ libraries keep some blocks for good, which nobody can act on.
+    const auto own_bytes = [&](const SiteShare& share) {
+      return share.site.owner == kNoIndex && ownership_.stacks.source_line(share.site.stack).empty() ? 0 : share.bytes;
+    };
+    const SiteShare top = std::ranges::max(report_.at_end->sites, {}, own_bytes);
+    if (own_bytes(top) == 0) return std::nullopt;
+    return about(
+        fmt::format("{} is still allocated on {} at the end, {} of it in {} from {}.", format_bytes(report_.end),
+                    device_, format_bytes(top.bytes), count_of(top.blocks, "block"), describe(top.site)),
+        report_.at_end->time);
   }
 
   /// One for each category that holds a fifth of the peak or more, largest first.
@@ -147,7 +165,7 @@ class DeviceFindings {
 
   std::string describe(const Site& site) const {
     std::string text =
-        site.owner == kNoIndex ? "code outside any operator" : shorten(ownership_.owner_name(site), kNameWidth);
+        site.owner == kNoIndex ? "code outside any span" : shorten(ownership_.owner_name(site), kNameWidth);
     const std::string module = ownership_.stacks.module_path(site.stack);
     const std::string_view line = ownership_.stacks.source_line(site.stack);
     if (!module.empty()) text += " in " + shorten(module, kNameWidth);
@@ -230,6 +248,7 @@ class DeviceFindings {
 };
 
 std::string why_no_records(const Trace& trace) {
+  if (trace.origin.format == Format::kCapture) return "Record the heap with peakscope record --heap.";
   if (!trace.origin.memory_was_requested)
     return "In PyTorch, record them with torch.profiler.profile(profile_memory=True).";
   if (trace.notices.has(NoticeKind::kTruncated))
@@ -276,6 +295,7 @@ std::vector<Finding> make_findings(const Ownership& ownership, const Selection& 
     add(main.retained());
     for (Finding& finding : main.categories()) add(std::move(finding));
     if (!main.has_large_leak()) add(main.leak());
+    add(main.alive_at_end());
     add(main.idle_reserve());
   }
   if (table != nullptr) {
@@ -293,6 +313,7 @@ std::vector<std::string> recording_hints(const Ownership& ownership) {
     return {"These records have no addresses, so blocks cannot be followed. PyTorch 1.10 and later write them."};
   }
   std::vector<std::string> hints;
+  if (origin.format == Format::kCapture) return hints;
   if (origin.format == Format::kMemorySnapshot) {
     if (!ownership.has_python_frames)
       hints.emplace_back("Record with stacks=\"all\" to see operators and source lines.");

@@ -22,6 +22,7 @@ std::string_view facet_name(Facet facet) {
 
 bool has_facet(const Ownership& ownership, Facet facet) {
   switch (facet) {
+    case Facet::kCategory: return ownership.trace.origin.format != Format::kCapture;
     case Facet::kModule: return ownership.has_modules;
     case Facet::kSource: return ownership.has_source_lines;
     case Facet::kShape: return ownership.has_shapes;

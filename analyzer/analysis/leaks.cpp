@@ -115,7 +115,7 @@ Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, cons
         (pile.periods >= (repeats ? kFewestSteps : kFewestSlices) && tally.outlives_recycling(std::ssize(ends)))) {
       leaks.piles.push_back(pile);
     }
-    if (pile.blocks > 0 && !leaks.by_slices && !ownership.has_backward_pass) {
+    if (pile.blocks > 0 && !leaks.by_slices && is_inference(ownership)) {
       leaks.retained.push_back({std::string(ownership.owner_name(pile.site)), pile.bytes, pile.blocks});
     }
   }

@@ -22,6 +22,10 @@ struct Leaks {
   std::vector<Share> retained;
 };
 
+inline bool is_inference(const Ownership& ownership) {
+  return !ownership.has_backward_pass && ownership.trace.origin.format != Format::kCapture;
+}
+
 Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, const Selection& selection);
 
 }  // namespace peakscope

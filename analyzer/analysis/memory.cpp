@@ -73,6 +73,10 @@ DeviceReport analyse_device(const Ownership& ownership, const DeviceOwnership& d
     const Nanoseconds time = ownership.trace.range.from + *request.at;
     report.at_time = find_holders(ownership, device, curve.moment_after(time), time, request.most_blocks);
   }
+  if (ownership.trace.origin.format == Format::kCapture) {
+    report.at_end =
+        find_holders(ownership, device, report.last_moment, selection.visible(ownership.trace).to, request.most_blocks);
+  }
   report.leaks = find_leaks(ownership, device, selection);
   return report;
 }

@@ -36,6 +36,7 @@ struct DeviceReport {
   int64_t frees = 0;
   Holders at_peak;
   std::optional<Holders> at_time;
+  std::optional<Holders> at_end;  ///< For a capture, whose end is the program's exit or death.
   Leaks leaks;
   Estimates estimates;
   std::vector<OutOfMemory> out_of_memory;

@@ -132,8 +132,8 @@ MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& rep
     if (curve.reserved(moment) != kAbsent) timeline.reserved.push_back(curve.reserved(moment));
   }
   timeline.times.back() = range.to;
-  for (const Facet facet : {Facet::kCategory, Facet::kOperator, Facet::kModule}) {
-    if (facet != Facet::kCategory && (!curve.has_addresses() || !has_facet(ownership, facet))) continue;
+  for (const Facet facet : std::span(kFacets).first(kStackingFacets)) {
+    if (!has_facet(ownership, facet) || (facet != Facet::kCategory && !curve.has_addresses())) continue;
     const LayerPlan plan =
         facet == Facet::kCategory ? plan_categories(ownership) : plan_largest(ownership, report.at_peak, facet);
     timeline.stackings.push_back({facet, fill_layers(*report.source, moments, plan)});
@@ -147,8 +147,10 @@ FlameNode make_flame_graph(const Ownership& ownership, const Holders& holders) {
                                {{category_name(Category::kUnknown)}, holders.remainder.unknown}};
   for (const SiteShare& share : holders.sites) {
     std::vector<std::string_view> frames = ownership.stacks.telling_frames(share.site.stack);
-    frames.insert(frames.begin(), category_name(share.site.category));
-    frames.push_back(ownership.owner_name(share.site));
+    const bool has_categories = has_facet(ownership, Facet::kCategory);
+    frames.insert(frames.begin(),
+                  has_categories ? category_name(share.site.category) : ownership.owner_name(share.site));
+    if (has_categories) frames.push_back(ownership.owner_name(share.site));
     paths.push_back({std::move(frames), share.bytes});
   }
   std::ranges::sort(paths, {}, &FlamePath::frames);

@@ -4,6 +4,9 @@
 
 namespace peakscope {
 
+/// The first so many facets can be the layers of a timeline.
+constexpr size_t kStackingFacets = 4;
+
 struct Layer {
   std::string name;
   std::vector<int64_t> bytes;
@@ -27,6 +30,7 @@ struct MemoryTimeline {
 MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& report, TimeRange range, size_t columns);
 
 /// A tree of the bytes that are alive: category, then modules and the user's frames, then the operator.
+/// In a capture: the scope, then the frames.
 struct FlameNode {
   std::string name;
   int64_t bytes = 0;

@@ -94,7 +94,9 @@ class SiteFinder {
     const Span* owner = scopes_.tensor_operator;
     if (owner == nullptr && open_.innermost() != nullptr) owner = *open_.innermost();
     Site site{.owner = owner == nullptr ? kNoIndex : owner->label, .stack = frames_.stack_at(ref.time)};
-    if (site.stack == StackId::kEmpty && owner != nullptr) {
+    if (records[ref.index].stack != 0) {
+      site.stack = stacks().adopt(trace_, records[ref.index].stack);
+    } else if (site.stack == StackId::kEmpty && owner != nullptr) {
       site.stack = stacks().parse(trace_.strings[trace_.label(*owner).call_stack]);
     }
     const uint32_t free = shared_.frees[ref.device][ref.index];

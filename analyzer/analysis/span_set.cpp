@@ -30,12 +30,11 @@ Spread spread_of(std::vector<Nanoseconds> durations) {
 }  // namespace
 
 SpanSet::SpanSet(const Trace& trace, std::vector<SpanRef> spans)
-    : trace_(&trace), spans_(std::move(spans)), members_(trace.tracks.size()) {
+    : trace_(&trace), spans_(std::move(spans)), by_track_(trace.tracks.size()) {
   std::vector<Nanoseconds> durations;
   durations.reserve(spans_.size());
   for (const SpanRef ref : spans_) {
-    members_[ref.track].resize(trace.tracks[ref.track].spans.size());
-    members_[ref.track][ref.index] = true;
+    by_track_[ref.track].push_back(ref.index);
     durations.push_back(trace.span(ref).end - trace.span(ref).start);
   }
   adaptive_sort(spans_, [&](SpanRef left, SpanRef right) { return trace.span(left).start < trace.span(right).start; });
@@ -66,6 +65,11 @@ SpanSet SpanSet::of_row(const Trace& trace, TimeRange range, TableOptions option
   };
   make_table(trace, range, options);
   return {trace, std::move(found)};
+}
+
+SpanRef SpanSet::next_on_track(SpanRef from) const {
+  const auto next = std::ranges::lower_bound(by_track_[from.track], from.index);
+  return next == by_track_[from.track].end() ? SpanRef{} : SpanRef{from.track, *next};
 }
 
 size_t SpanSet::first_from(Nanoseconds time) const {

@@ -24,7 +24,9 @@ class SpanSet {
   size_t size() const { return spans_.size(); }
   /// In the order of their starts.
   SpanRef operator[](size_t place) const { return spans_[place]; }
-  bool contains(SpanRef ref) const { return ref.index < members_[ref.track].size() && members_[ref.track][ref.index]; }
+  bool contains(SpanRef ref) const { return next_on_track(ref) == ref; }
+  /// The first span of this track, from this one on, that is in the set.
+  SpanRef next_on_track(SpanRef from) const;
   /// The place of the first span that starts at or after `time`.
   size_t first_from(Nanoseconds time) const;
   const Spread& spread() const { return spread_; }
@@ -34,7 +36,7 @@ class SpanSet {
 
   const Trace* trace_;
   std::vector<SpanRef> spans_;
-  std::vector<std::vector<bool>> members_;
+  std::vector<std::vector<uint32_t>> by_track_;
   Spread spread_;
 };
 

@@ -12,6 +12,14 @@ constexpr int kBadInput = 2;
 
 enum class OutputFormat : uint8_t { kText, kJson, kCsv };
 
+struct RecordOptions {
+  std::vector<std::string> command;
+  bool heap = false;
+  bool overwrite = false;
+  uint64_t max_bytes = 0;
+  std::optional<Nanoseconds> counter_interval;
+};
+
 /// The command line, parsed. Each command reads the part that it takes.
 struct Arguments {
   std::vector<std::filesystem::path> traces;
@@ -25,6 +33,7 @@ struct Arguments {
   std::optional<Facet> breakdown;
   bool curve = false;
   bool png = false;
+  RecordOptions record;
 };
 
 // Each returns the exit status, or throws Error.
@@ -33,6 +42,7 @@ int run_table(const Arguments& arguments);
 int run_memory(const Arguments& arguments);
 int run_convert(const Arguments& arguments);
 int run_report(const Arguments& arguments);
+int run_record(const Arguments& arguments);
 int run_open(const Arguments& arguments);
 
 }  // namespace peakscope::cli

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "analyzer/analysis/memory_timeline.hpp"
 #include "analyzer/cli/commands.hpp"
 #include "analyzer/cli/terminal.hpp"
 #include "analyzer/present/units.hpp"
@@ -48,7 +49,7 @@ class CommandLine {
   peakscope memory trace.json.gz                       who holds the peak, and what leaks
   peakscope report trace.json.gz -o report.html --png  a page and pictures to send
 
-A trace is Chrome trace JSON or a PyTorch memory snapshot, plain, gzip or zstd.
+A trace is Chrome trace JSON, a PyTorch memory snapshot or a capture; plain, gzip or zstd.
 Each command has its own --help.)");
     app_.require_subcommand(0, 1);
     add_format(add_command("info", "What is in a trace, and what is wrong with it", run_info,
@@ -61,13 +62,19 @@ Each command has its own --help.)");
         "peakscope convert damaged.json -o clean.json\n  peakscope convert huge.json.gz --step 3 -o step3.json.gz")
         .add_option("-o,--output", arguments_.output, "The file to write; .gz and .zst compress it")
         ->required();
+    add_record();
     CLI::App& open = *app_.add_subcommand("open", "Open traces in the desktop app");
     open.callback([this] { command_ = run_open; })->add_option("TRACE", arguments_.traces, "Files")->type_name("");
   }
 
   int run(int argc, char** argv) {
+    // What follows `record --` is the program's own, and CLI11 would take its brackets for lists.
+    char** const end = argv + argc;
+    char** const dashes =
+        argc > 1 && std::string_view(argv[1]) == "record" ? std::find(argv, end, std::string_view("--")) : end;
     try {
-      app_.parse(argc, argv);
+      app_.parse(static_cast<int>(dashes - argv), argv);
+      if (dashes != end) arguments_.record.command.assign(dashes + 1, end);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
       tell(std::string(error.what()) + " (see --help)");
@@ -153,9 +160,29 @@ Each command has its own --help.)");
                     "peakscope report trace.json.gz -o report.html --png\n  peakscope report runs/ -o reports/");
     command.add_option("-o,--output", arguments_.output, "The HTML file, or the folder for several")->required();
     command.add_flag("--png", arguments_.png, "Also draw the charts as PNG files beside the HTML");
-    add_choice(command, "--stack-by", arguments_.report.stack_by, facet_choices(3),
+    add_choice(command, "--stack-by", arguments_.report.stack_by, facet_choices(kStackingFacets),
                "The layers of the memory timeline");
     add_table_options(command);
+  }
+
+  void add_record() {
+    CLI::App& command =
+        *app_.add_subcommand("record", "Run the command after -- and capture its scopes, counters and heap");
+    RecordOptions& options = arguments_.record;
+    command.footer(
+        "Examples:\n  peakscope record --heap -- ./app input.txt\n  peakscope record -o server.pks --max-size 200MiB "
+        "-- ./server");
+    command.callback([this] { command_ = run_record; });
+    command.add_option("-o,--output", arguments_.output, "The capture file; by default named after the program");
+    command.add_flag("--heap", options.heap, "Also record every allocation, with its call stack");
+    command.add_flag("--force", options.overwrite, "Replace the file that -o names");
+    command
+        .add_option("--max-size", options.max_bytes,
+                    "Drop the oldest events of a file that grows past this, such as 200MiB")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE");
+    add_time(command, "--counters", options.counter_interval,
+             "How often to sample system counters: 500ms by default, 0 for never");
   }
 
   CLI::App app_{"Peakscope tells you where the memory and the time in a trace went.", "peakscope"};

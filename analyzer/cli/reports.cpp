@@ -42,7 +42,7 @@ bool is_named_like_trace(const fs::path& path) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
   const bool is_just_compressed = (name.ends_with(".gz") || name.ends_with(".zst")) && !path.stem().has_extension();
   return !name.starts_with('.') && !has(".jsonl") &&
-         (is_just_compressed || has(".json") || has(".trace") || has(".pickle") || has(".pkl"));
+         (is_just_compressed || has(".json") || has(".trace") || has(".pickle") || has(".pkl") || has(".pks"));
 }
 
 std::vector<fs::path> find_traces(const std::vector<fs::path>& arguments) {
@@ -58,7 +58,7 @@ std::vector<fs::path> find_traces(const std::vector<fs::path>& arguments) {
       if (std::error_code broken; entry.is_regular_file(broken) && is_named_like_trace(entry)) found.insert(entry);
     }
     if (found.empty())
-      throw Error(fmt::format("{}: no .json, .trace or .pickle file in this folder", argument.string()));
+      throw Error(fmt::format("{}: no .json, .trace, .pks or .pickle file in this folder", argument.string()));
     traces.insert(traces.end(), found.begin(), found.end());
   }
   return traces;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analyzer/analysis/memory_curve.hpp"
 #include "analyzer/convert/copy_events.hpp"
 #include "formats/chrome/batch.hpp"
@@ -21,20 +23,54 @@ std::string place_of(const Trace& trace, const Track& track) {
 }
 
 std::string device_args(Device device) {
+  if (device.number == Device::kCustom) return R"("Device Name":)" + json::quote(device.custom_name);
   return fmt::format(R"("Device Type":{},"Device Id":{})", device.is_gpu() ? 1 : 0, device.number);
 }
 
-void write_spans(const Trace& trace, const Track& track, TimeRange range, EventArray& out) {
+std::string naming(const Trace& trace, const Label& label) {
+  return fmt::format(R"("cat":{},"name":{})", json::quote(trace.strings[label.category]),
+                     json::quote(trace.strings[label.name]));
+}
+
+std::string args_of(const Trace& trace, const Span& span) {
+  std::string stack(trace.strings[trace.label(span).call_stack]);
+  std::ranges::replace(stack, '\n', ';');
+  if (!stack.empty()) return fmt::format(R"(,"args":{{"Call stack":{}}})", json::quote(stack));
+  return span.link == 0 ? "" : fmt::format(R"(,"args":{})", trace.strings[static_cast<StringId>(span.link)]);
+}
+
+void write_track(const Trace& trace, const Track& track, TimeRange range, EventArray& out) {
   const std::string place = place_of(trace, track);
+  for (const auto& [kind, name] :
+       {std::pair("process_name", track.process_name), std::pair("thread_name", track.thread_name)}) {
+    if (name == StringId::kEmpty) continue;
+    out.add(fmt::format(R"({{"ph":"M","name":"{}",{},"args":{{"name":{}}}}})", kind, place,
+                        json::quote(trace.strings[name])));
+  }
   for (const Span& span : track.spans) {
     if (!range.overlaps(span.start, span.end)) continue;
-    const Label& label = trace.label(span);
-    std::string stack(trace.strings[label.call_stack]);
-    std::ranges::replace(stack, '\n', ';');
-    out.add(fmt::format(R"({{"ph":"X","cat":{},"name":{},{},"ts":{},"dur":{},"args":{{"Call stack":{}}}}})",
-                        json::quote(trace.strings[label.category]), json::quote(trace.name(span)), place,
-                        microseconds(range.clamp(span.start)),
-                        microseconds(range.clamp(span.end) - range.clamp(span.start)), json::quote(stack)));
+    const Nanoseconds start = range.clamp(span.start);
+    const bool stays_open = span.unfinished && span.end <= range.to;
+    out.add(fmt::format(R"({{"ph":"{}",{},{},"ts":{}{}{}}})", stays_open ? 'B' : 'X', naming(trace, trace.label(span)),
+                        place, microseconds(start),
+                        stays_open ? "" : R"(,"dur":)" + microseconds(range.clamp(span.end) - start),
+                        args_of(trace, span)));
+  }
+}
+
+void write_instants_and_counters(const Trace& trace, TimeRange range, EventArray& out) {
+  for (const Instant& instant : trace.instants) {
+    if (!range.contains(instant.time)) continue;
+    out.add(fmt::format(R"({{"ph":"i","s":"t",{},{},"ts":{}}})", naming(trace, trace.labels[instant.label]),
+                        place_of(trace, trace.tracks[instant.track]), microseconds(instant.time)));
+  }
+  for (const Counter& counter : trace.counters) {
+    for (const CounterSample& sample : counter.samples) {
+      if (!range.contains(sample.time) || !std::isfinite(sample.value)) continue;
+      out.add(fmt::format(R"({{"ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}}}})",
+                          json::quote(trace.strings[counter.name]), id_text(trace.strings[counter.process_id]),
+                          microseconds(sample.time), sample.value));
+    }
   }
 }
 
@@ -60,8 +96,9 @@ void write_curve(const Trace& trace, const DeviceMemory& memory, TimeRange range
                         device_args(memory.device), curve.level(first)));
   }
   if (memory.records.empty()) return;
-  const std::string head = fmt::format(R"({{"ph":"C","cat":{},"name":"Memory {}",{})", chrome::kDerivedCategory,
-                                       memory.device.name(), place_of(trace, trace.tracks[memory.records[0].track]));
+  const std::string head = fmt::format(R"({{"ph":"C","cat":{},"name":{},{})", chrome::kDerivedCategory,
+                                       json::quote("Memory " + memory.device.name()),
+                                       place_of(trace, trace.tracks[memory.records[0].track]));
   for (size_t moment = first + 1, last = curve.moment_after(range.to); moment <= last; ++moment) {
     const int64_t reserved = curve.reserved(moment);
     out.add(fmt::format(R"({},"ts":{},"args":{{"allocated":{}{}}}}})", head,
@@ -79,7 +116,8 @@ void convert_trace(const Trace& trace, TimeRange range, const ReadOptions& optio
   if (trace.origin.format == Format::kChromeJson) {
     envelope = copy_events(trace, range, options, events);
   } else {
-    for (const Track& track : trace.tracks) write_spans(trace, track, range, events);
+    for (const Track& track : trace.tracks) write_track(trace, track, range, events);
+    write_instants_and_counters(trace, range, events);
     for (const DeviceMemory& memory : trace.memory) write_records(trace, memory, range, events);
   }
   for (const DeviceMemory& memory : trace.memory) write_curve(trace, memory, range, events);

@@ -57,7 +57,8 @@ Grid facts_of(const Trace& trace, const Selection& selection, const Counts& coun
     grid.fields.push_back(field);
     grid.rows[0].push_back(std::move(value));
   };
-  add({"format", "Format"}, origin.format == Format::kChromeJson ? "Chrome trace" : "PyTorch memory snapshot");
+  add({"format", "Format"},
+      std::array{"Chrome trace", "PyTorch memory snapshot", "Peakscope capture"}[static_cast<size_t>(origin.format)]);
   add({"producer", "Producer"}, origin.producer);
   add({"rank", "Rank", kId}, origin.rank.value_or(kAbsent));
   add({"content_bytes", "Uncompressed", kBytes}, static_cast<int64_t>(origin.text_bytes));

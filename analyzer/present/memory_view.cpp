@@ -90,7 +90,8 @@ Grid MemoryView::breakdown(const Holders& holders, Facet facet, size_t rows) con
   std::vector<Share> shares = break_down(ownership_, holders, facet);
   if (rows != kAll) std::erase_if(shares, [](const Share& share) { return share.bytes == 0; });
   if (facet != Facet::kCategory) keep_largest(shares, rows);
-  Grid grid{.fields = {{"name", kTitles[static_cast<size_t>(facet)]},
+  const bool has_scopes = facet == Facet::kOperator && ownership_.trace.origin.format == Format::kCapture;
+  Grid grid{.fields = {{"name", has_scopes ? "By scope" : kTitles[static_cast<size_t>(facet)]},
                        {"bytes", "Size", kBytes, 2},
                        {"", "Share", kCount, 1},
                        {"blocks", "Blocks", kCount}}};
@@ -113,11 +114,12 @@ void MemoryView::add_site_row(Grid& grid, const Site& site, std::initializer_lis
 }
 
 Grid MemoryView::largest_blocks(const Holders& holders, size_t rows) const {
-  Grid grid = site_grid("Largest blocks", {{"category", "Category", kText, 4},
-                                           {"bytes", "Size", kBytes, 9},
-                                           {"age_ns", "Age", kTime, 5},
-                                           {"allocated_at_ns", "", kTime},
-                                           {"freed_at_ns", "", kTime}});
+  Grid grid =
+      site_grid("Largest blocks", {{"category", has_facet(ownership_, Facet::kCategory) ? "Category" : "", kText, 4},
+                                   {"bytes", "Size", kBytes, 9},
+                                   {"age_ns", "Age", kTime, 5},
+                                   {"allocated_at_ns", "", kTime},
+                                   {"freed_at_ns", "", kTime}});
   for (const LiveBlock& block : first(holders.largest, rows)) {
     add_site_row(grid, block.site,
                  {std::string(category_name(block.site.category)), block.bytes, holders.time - block.life.from,
@@ -153,11 +155,15 @@ std::vector<Grid> MemoryView::details(const DeviceReport& report, size_t rows) c
   const Holders& holders = focus(report);
   std::vector<Grid> grids;
   for (const Facet facet : kFacets) {
-    if (facet == Facet::kCategory || (!holders.sites.empty() && has_facet(ownership_, facet))) {
+    if (has_facet(ownership_, facet) && (facet == Facet::kCategory || !holders.sites.empty())) {
       grids.push_back(breakdown(holders, facet, rows));
     }
   }
   grids.push_back(largest_blocks(holders, rows));
+  if (report.at_end) {
+    grids.push_back(breakdown(*report.at_end, ownership_.has_source_lines ? Facet::kSource : Facet::kOperator, rows));
+    grids.back().fields.front().title = "Alive at the end";
+  }
   grids.push_back(piles(report.leaks, rows));
   grids.push_back(out_of_memory(report, rows));
   std::erase_if(grids, [](const Grid& grid) { return grid.rows.empty(); });
@@ -166,7 +172,7 @@ std::vector<Grid> MemoryView::details(const DeviceReport& report, size_t rows) c
 
 std::vector<std::string> MemoryView::remarks(const DeviceReport& report) const {
   std::vector<std::string> remarks;
-  if (!report.device.is_gpu()) {
+  if (report.device == Device{} && ownership_.trace.origin.format != Format::kCapture) {
     remarks.emplace_back("On the CPU, memory older than the trace, such as weights, is not in the curve.");
   }
   std::vector<std::string> estimates;
@@ -233,6 +239,7 @@ void MemoryView::write_holders(JsonWriter& json, const Holders& holders) const {
 void MemoryView::write_device(JsonWriter& json, const DeviceReport& report) const {
   write_holders(json.key("at_peak"), report.at_peak);
   if (report.at_time) write_holders(json.key("at_time"), *report.at_time);
+  if (report.at_end) write_holders(json.key("at_end"), *report.at_end);
   json.key("estimates").object([&] {
     const auto [parameters, state] = report.estimates;
     if (parameters > 0) json.key("parameter_bytes").number(parameters);

@@ -37,16 +37,18 @@ Grid span_stack(const Trace& trace, SpanRef ref, const std::vector<SpanRef>& enc
   return grid;
 }
 
-Grid event_args(const Trace& trace, uint64_t offset) {
+Grid event_args(const Trace& trace, uint64_t offset, int64_t link) {
   Grid grid{.fields = {{"arg", "Arg"}, {"value", "Value"}}};
+  const auto add_row = [&](std::string_view key, std::string_view value) {
+    std::string compact;
+    json::append_minified(compact, value);
+    grid.rows.push_back({json::decode('"' + std::string(key) + '"'), json::decode(compact)});
+  };
+  if (trace.origin.format == Format::kCapture)
+    json::for_each_member(trace.strings[static_cast<StringId>(link)], add_row);
   if (trace.origin.format != Format::kChromeJson) return grid;
   json::for_each_member(read_event_text(trace, offset), [&](std::string_view field, std::string_view args) {
-    if (field != "args") return;
-    json::for_each_member(args, [&](std::string_view key, std::string_view value) {
-      std::string compact;
-      json::append_minified(compact, value);
-      grid.rows.push_back({json::decode('"' + std::string(key) + '"'), json::decode(compact)});
-    });
+    if (field == "args") json::for_each_member(args, add_row);
   });
   return grid;
 }

@@ -32,7 +32,7 @@ void write_stacking(JsonWriter& json, const Stacking& stacking) {
 void write_flame(JsonWriter& json, const FlameNode& node, size_t depth) {
   json.key("name").text(shorten(node.name, 2 * kNameWidth));
   json.key("bytes").number(node.bytes);
-  if (depth == 1) json.key("colour").text(colour_of(node.name, 0));
+  if (depth == 1) json.key("colour").text(colour_of(node.name, node.name.size()));
   json.key("children").objects(node.children, [&](const FlameNode& child) { write_flame(json, child, depth + 1); });
 }
 

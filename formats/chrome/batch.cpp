@@ -196,6 +196,7 @@ class ModelBatch : public EventBatch {
 }  // namespace
 
 std::optional<Device> memory_device(const KnownArgs& args) {
+  if (!args.device_name.empty()) return Device{Device::kCustom, args.device_name};
   const auto number =
       static_cast<int32_t>(std::clamp<int64_t>(parse_integer(args.device_id).value_or(0), 0, kMostDevices));
   switch (parse_integer(args.device_type).value_or(0)) {  // c10::DeviceType

@@ -64,7 +64,8 @@ inline bool is_memory_event(const Event& event) {
   return event.name == R"("[memory]")" || event.name == R"("[OutOfMemory]")";
 }
 
-/// The device that a memory event names. Empty for a type that is neither CPU nor GPU memory.
+/// The device that a memory event names; a custom name is still source text. Empty for a type that is neither CPU nor
+/// GPU memory.
 std::optional<Device> memory_device(const KnownArgs& args);
 
 }  // namespace peakscope::chrome

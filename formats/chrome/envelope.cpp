@@ -146,7 +146,7 @@ Envelope read_header(Input& input, Notices& notices) {
   const size_t first_event = head.skip_space(start + 1);
   const char opener = head.text()[first_event];
   if (head.text()[start] != '[' || (opener != '{' && opener != ']' && opener != ',' && opener != '\0')) {
-    throw Error("not a trace: expected Chrome trace JSON or a PyTorch memory snapshot");
+    throw Error("not a trace: expected Chrome trace JSON, a capture or a PyTorch memory snapshot");
   }
   return {.is_bare_array = true, .events_offset = start + 1};
 }

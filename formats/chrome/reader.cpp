@@ -129,6 +129,7 @@ class TraceBuilder {
   }
 
   DeviceMemory& memory_of(Device device) {
+    if (device.number == Device::kCustom) device.custom_name = trace_.strings[intern(device.custom_name)];
     const auto found = std::ranges::find(trace_.memory, device, &DeviceMemory::device);
     return found != trace_.memory.end() ? *found : trace_.memory.emplace_back(DeviceMemory{.device = device});
   }

@@ -4,6 +4,7 @@
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <optional>
 #include <vector>
@@ -96,7 +97,18 @@ class GzipStream : public DecompressingStream {
     in_header_ = true;
   }
 
+  /// ISA-L reports corruption while it still holds text from before it.
+  Progress drain(std::span<char>& output) {
+    const std::span held(state_.tmp_out_buffer);
+    const auto valid = std::clamp<ptrdiff_t>(state_.tmp_out_valid, 0, std::ssize(held));
+    for (; !output.empty() && state_.tmp_out_processed < valid; output = output.subspan(1)) {
+      output[0] = static_cast<char>(held[state_.tmp_out_processed++]);
+    }
+    return output.empty() ? Progress::kGoingOn : Progress::kFailed;
+  }
+
   Progress decode(std::span<char>& input, std::span<char>& output) override {
+    if (has_failed_) return drain(output);
     state_.next_in = reinterpret_cast<uint8_t*>(input.data());
     state_.avail_in = static_cast<uint32_t>(input.size());
     state_.next_out = reinterpret_cast<uint8_t*>(output.data());
@@ -105,9 +117,10 @@ class GzipStream : public DecompressingStream {
     // isal_inflate would forget a header that comes in two pieces, so the header is read apart.
     const int status = in_header_ ? isal_read_gzip_header(&state_, &header_) : isal_inflate(&state_);
     in_header_ = in_header_ && status != ISAL_DECOMP_OK;
-    input = input.last(state_.avail_in);
     if (state_.avail_out <= room) output = output.subspan(room - state_.avail_out);
-    if (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT) return Progress::kFailed;
+    has_failed_ = (status != ISAL_DECOMP_OK && status != ISAL_END_INPUT) || state_.avail_in > input.size();
+    if (has_failed_) return drain(output);
+    input = input.last(state_.avail_in);
     if (state_.block_state != ISAL_BLOCK_FINISH) return Progress::kGoingOn;
     start_member();
     return Progress::kMemberDone;
@@ -116,6 +129,7 @@ class GzipStream : public DecompressingStream {
   inflate_state state_{};
   isal_gzip_header header_{};
   bool in_header_ = true;
+  bool has_failed_ = false;
 };
 
 class ZstdStream : public DecompressingStream {

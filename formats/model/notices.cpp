@@ -16,6 +16,7 @@ struct Wording {
   Weight weight;
   std::string_view fault;
   std::string_view treatment;
+  bool has_place = true;
 };
 
 // In the order of NoticeKind.
@@ -48,6 +49,15 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"unknown_name", kRemark, "names that PyTorch replaced with \"unknown\"", "it does so for tabs and non-ASCII text"},
     {"history_missing", kAffectsResults, "devices without allocation history",
      "only the final state is shown; call torch.cuda.memory._record_memory_history() first"},
+    {"not_closed", kAffectsResults, "the program was killed, replaced itself or still runs",
+     "all that it recorded is here", false},
+    {"lost_events", kAffectsResults, "events that could not be recorded",
+     "the file had stopped growing, or a signal handler interrupted the recorder", false},
+    {"oldest_events_dropped", kAffectsResults, "the size limit was reached",
+     "the oldest events are gone; what was open or alive then starts with the trace", false},
+    {"symbols_missing", kAffectsResults, "programs or libraries that have changed or gone",
+     "their frames are shown as addresses", false},
+    {"unknown_record", kRemark, "chunks or records of a later version", "skipped"},
 });
 static_assert(kWordings.size() == static_cast<size_t>(NoticeKind::kCount));
 
@@ -61,6 +71,8 @@ bool Notice::is_damage() const { return wording(kind).weight == kDamage; }
 bool Notice::affects_results() const { return wording(kind).weight != kRemark; }
 
 std::string Notice::message() const {
+  if (!wording(kind).has_place)
+    return fmt::format("{}{}: {}", fault(), count > 1 ? fmt::format(" ({})", count) : "", wording(kind).treatment);
   const std::string place = count == 1 ? fmt::format("1, at byte {}", first_offset)
                                        : fmt::format("{}, first at byte {}", count, first_offset);
   return fmt::format("{} ({}): {}", fault(), place, wording(kind).treatment);

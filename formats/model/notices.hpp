@@ -36,6 +36,11 @@ enum class NoticeKind : uint8_t {
   kOtherDeviceMemory,
   kUnknownName,
   kHistoryMissing,
+  kNotClosed,
+  kLostEvents,
+  kOldestEventsDropped,
+  kSymbolsMissing,
+  kUnknownRecord,
   kCount,
 };
 

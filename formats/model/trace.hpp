@@ -46,10 +46,15 @@ struct TimeRange {
 
 struct Device {
   static constexpr int32_t kCpu = -1;
+  static constexpr int32_t kCustom = -2;
   int32_t number = kCpu;
+  std::string_view custom_name;  ///< Of a program's own allocator. One of the trace's strings.
 
-  bool is_gpu() const { return number != kCpu; }
-  std::string name() const { return is_gpu() ? "cuda:" + std::to_string(number) : "cpu"; }
+  bool is_gpu() const { return number >= 0; }
+  std::string name() const {
+    if (number == kCustom) return std::string(custom_name);
+    return is_gpu() ? "cuda:" + std::to_string(number) : "cpu";
+  }
   auto operator<=>(const Device&) const = default;
 };
 
@@ -103,7 +108,7 @@ struct Span {
   Nanoseconds end = 0;
   uint64_t offset = 0;  ///< Where its event begins in the text.
   /// Device work: an index into Trace::launches. A runtime call: its correlation id. An operator: its external id.
-  /// An async span: a hash of its id.
+  /// An async span: a hash of its id. A capture's scope: the StringId of its args as JSON.
   int64_t link = 0;
   LabelIndex label = 0;
   bool unfinished = false;
@@ -143,7 +148,15 @@ struct MemoryRecord {
   int64_t allocated = kAbsent;  ///< The device's total after this record.
   int64_t reserved = kAbsent;
   TrackIndex track = 0;
-  bool out_of_memory = false;  ///< A request for `bytes` that failed.
+  bool out_of_memory : 1 = false;  ///< A request for `bytes` that failed.
+  uint32_t stack : 31 = 0;         ///< An index into Trace::frames.
+};
+
+/// A node in the tree of a capture's call stacks. Node 0 is the empty stack, and parents come before their children.
+struct StackFrame {
+  uint32_t parent = 0;
+  StringId text{};
+  Role role = Role::kNone;
 };
 
 /// A piece of memory that the allocator got from the device, and cuts into blocks.
@@ -200,7 +213,7 @@ struct Counter {
   Column<CounterSample> samples;  ///< In time order.
 };
 
-enum class Format : uint8_t { kChromeJson, kMemorySnapshot };
+enum class Format : uint8_t { kChromeJson, kMemorySnapshot, kCapture };
 
 /// What the file says about its own recording.
 struct Origin {
@@ -220,10 +233,11 @@ struct Trace {
   std::vector<Label> labels;
   std::vector<Track> tracks;
   Column<Launch> launches;
-  std::vector<DeviceMemory> memory;  ///< The CPU first, then GPUs by number.
+  std::vector<DeviceMemory> memory;  ///< Custom devices, the CPU, then GPUs by number.
   Column<Instant> instants;          ///< In file order.
   Column<FlowPoint> flows;           ///< In file order.
   std::vector<Counter> counters;
+  std::vector<StackFrame> frames{1};
   TimeRange range{0, 0};  ///< First to last event, without impossible times. Users count time from `range.from`.
   uint64_t memory_events = 0;
   bool has_unfinished_spans = false;

@@ -6,6 +6,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
+#include <QScreen>
 #include <QSettings>
 
 #include "gui/model/text.hpp"
@@ -37,7 +38,8 @@ MainWindow::MainWindow(OpenOptions options, bool remembers) : options_(std::move
   add_help_menu();
   connect(tabs_, &QTabWidget::tabCloseRequested, this, &MainWindow::close_tab);
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::follow_tab);
-  resize(1400, 900);
+  setMinimumSize(860, 520);
+  resize(remembers_ ? QSize(1400, 900).boundedTo(screen()->availableSize()) : QSize(1400, 900));
   if (remembers_) restoreGeometry(QSettings().value("geometry").toByteArray());
   show_recent_files();
   follow_tab();
@@ -157,8 +159,9 @@ void MainWindow::show_recent_files() {
 
 void MainWindow::close_tab(int index) {
   if (index < 0) return;
-  tabs_->widget(index)->deleteLater();
+  auto* tab = static_cast<TraceTab*>(tabs_->widget(index));
   tabs_->removeTab(index);
+  tab->delete_when_idle();
 }
 
 void MainWindow::follow_tab() {
@@ -170,7 +173,7 @@ void MainWindow::follow_tab() {
 
 void MainWindow::ask_for_files() {
   auto* dialog = new QFileDialog(this, tr("Open traces"), QFileInfo(recent_files().value(0)).path(),
-                                 tr("Traces (*.json *.gz *.zst *.pickle *.pkl *.trace);;All files (*)"));
+                                 tr("Traces (*.json *.gz *.zst *.pks *.pickle *.pkl *.trace);;All files (*)"));
   dialog->setFileMode(QFileDialog::ExistingFiles);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   connect(dialog, &QFileDialog::filesSelected, this, [this](const QStringList& files) {

@@ -19,8 +19,8 @@ namespace {
 QString describe_selection(const Session& session) {
   if (!session.has_selection()) return QObject::tr("Whole trace");
   const Nanoseconds origin = session.trace().range.from;
-  return QObject::tr("%1 to %2")
-      .arg(plain(format_time(session.range().from - origin)), plain(format_time(session.range().to - origin)));
+  const auto [from, to] = session.range();
+  return QObject::tr("%1 from %2").arg(plain(format_time(to - from)), plain(format_time(from - origin)));
 }
 
 }  // namespace
@@ -157,6 +157,11 @@ QWidget* TraceTab::make_selection_bar() {
 bool TraceTab::is_busy() const {
   return loading_.is_busy() || exports_.activeThreadCount() > 0 ||
          (session_ && (session_->is_busy() || view()->is_busy()));
+}
+
+void TraceTab::delete_when_idle() {
+  loading_.cancel();
+  is_busy() ? QTimer::singleShot(50, this, &TraceTab::delete_when_idle) : deleteLater();
 }
 
 void TraceTab::show_banner(const QString& text) {

@@ -32,6 +32,9 @@ class TraceTab : public QWidget {
   bool is_busy() const;
   const QString& failure() const { return failure_; }
 
+  /// Cancels a load, but lets exports finish.
+  void delete_when_idle();
+
   /// Runs `write` in the background, and says in the banner how it went.
   void export_to(const QString& target, std::function<void()> write);
 

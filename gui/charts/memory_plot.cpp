@@ -81,6 +81,11 @@ void MemoryPlot::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange && !chart_.isEmpty()) set_chart(chart_);
 }
 
+/// The legend's columns and the room for labels depend on the size.
+void MemoryPlot::resizeEvent(QResizeEvent* /*event*/) {
+  if (!chart_.isEmpty()) set_chart(chart_);
+}
+
 void MemoryPlot::leaveEvent(QEvent* /*event*/) { emit left(); }
 
 }  // namespace peakscope::gui

@@ -95,6 +95,14 @@ QCPItemText& add_label(QCustomPlot& plot, const QString& text, const QColor& col
   return *label;
 }
 
+QCPItemAnchor* top_of(QCustomPlot& plot, double time) {
+  auto* point = new QCPItemTracer(&plot);
+  point->setStyle(QCPItemTracer::tsNone);
+  point->position->setTypeY(QCPItemPosition::ptAxisRectRatio);
+  point->position->setCoords(time, 0);
+  return point->position;
+}
+
 void add_mark(QCustomPlot& plot, const QJsonValue& mark, const QColor& colour, int row, bool is_labelled = true) {
   const double time = mark["time"].toDouble();
   auto* line = new QCPItemStraightLine(&plot);
@@ -105,13 +113,14 @@ void add_mark(QCustomPlot& plot, const QJsonValue& mark, const QColor& colour, i
   const bool fits = row == 0 || time < plot.xAxis->range().upper - (plot.xAxis->range().size() / 6);
   QCPItemText& label =
       add_label(plot, mark["label"].toString(), colour, Qt::AlignTop | (fits ? Qt::AlignLeft : Qt::AlignRight));
-  label.position->setTypeY(QCPItemPosition::ptAxisRectRatio);
-  label.position->setCoords(time, 0.042 * row);
+  label.position->setTypeY(QCPItemPosition::ptAbsolute);
+  label.position->setParentAnchorY(top_of(plot, time));
+  label.position->setCoords(time, row * QFontMetrics(label.font()).height());
 }
 
 void add_marks(QCustomPlot& plot, const QJsonObject& chart) {
   const QCPRange range = plot.xAxis->range();
-  const double label_width = range.size() / 11;
+  const double label_width = range.size() * 90 / std::max(plot.width(), 90);
   double free_from = range.lower;
   for (const auto& step : chart["steps"].toArray()) {
     const double time = step.toObject()["time"].toDouble();
@@ -170,6 +179,7 @@ void draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
   plot.clearItems();
   style_axes(plot);
   add_layers(plot, chart, stacking["layers"].toArray());
+  if (plot.graphCount() == 0) add_steps(plot, "nothing is allocated", {}, {}).setPen(Qt::NoPen);
   const QVector<double> times = numbers(chart["times"]);
   double highest = std::max(chart["peak"]["bytes"].toDouble(), 1.0);
   if (const QVector<double> reserved = numbers(chart["reserved"]); !reserved.empty()) {
@@ -178,7 +188,7 @@ void draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
     highest = std::max(highest, std::ranges::max(reserved));
   }
   plot.xAxis->setRange(times.value(0), std::max(times.value(times.size() - 1), times.value(0) + 1));
-  plot.yAxis->setRange(0, highest * 1.16);
+  plot.yAxis->setRange(0, highest * (1 + (75.0 / std::max(plot.height() - 120, 120))));
   plot.xAxis->setTicker(QSharedPointer<UnitTicker>::create(1000, QStringList{"ns", "us", "ms", "s"}));
   plot.yAxis->setTicker(QSharedPointer<UnitTicker>::create(1024, QStringList{"B", "KiB", "MiB", "GiB", "TiB"}));
   plot.yAxis->grid()->setVisible(true);

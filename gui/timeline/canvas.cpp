@@ -27,7 +27,7 @@ Canvas::Canvas(Session& session, QScrollBar& scroll_bar)
 
 void Canvas::follow_selection() {
   const bool was_dragged_here = std::exchange(scene_.selection, session_.range()) == session_.range();
-  if (!was_dragged_here && session_.has_selection()) scene_.view.fit(session_.range(), 0.9);
+  if (!was_dragged_here) scene_.view.fit(session_.has_selection() ? session_.range() : session_.trace().range, 0.9);
   update();
 }
 
@@ -53,6 +53,11 @@ void Canvas::reveal(SpanRef ref) {
   if (!view.visible().contains(span.start) || !view.visible().contains(span.end))
     view.centre_on(span.start + ((span.end - span.start) / 2));
   scene_.rows.expand(ref.track);
+  // The pinned rows do not scroll, so a lane below their room can be reached only without its pin.
+  if (TimelineRow& row = scene_.rows.row_of(ref.track);
+      row.is_pinned && scene_.place_of(ref).bottom() > scene_.scrolling_top()) {
+    scene_.rows.toggle_pinned(row);
+  }
   update_scroll_bar();
   const QRectF place = scene_.place_of(ref);
   if (!scene_.rows.row_of(ref.track).is_pinned && (place.top() < scene_.scrolling_top() || place.bottom() > height())) {

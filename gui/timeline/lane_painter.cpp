@@ -38,6 +38,17 @@ const QColor& LanePainter::colour_of(SpanRef ref) const {
   return hues_[static_cast<size_t>(label.name) % kHues];
 }
 
+/// Leaps through both sorted lists by turns. Gives the first span if none matches.
+SpanRef LanePainter::first_match(TrackIndex track, std::span<const uint32_t> spans) const {
+  for (auto next = spans.begin(); next != spans.end();) {
+    const SpanRef match = matches_->next_on_track({track, *next});
+    if (!match) break;
+    if (match.index == *next) return match;
+    next = std::lower_bound(next, spans.end(), match.index);
+  }
+  return {track, spans.front()};
+}
+
 const QImage& LanePainter::caption_of(StringId name) {
   constexpr size_t kLongestCaption = 80;
   QImage& image = captions_[name];
@@ -73,7 +84,9 @@ void LanePainter::draw_lane(QPainter& painter, const Viewport& view, TrackIndex 
       const size_t next = lane.first_ending_from(view.time_at(left + kBlockWidth) + 1, place + 1, stride);
       stride = next - std::exchange(place, next);
       const int right = std::clamp(pixel(lane.ends[next - 1]) + 1, left + 1, left + kBlockWidth);
-      painter.fillRect(left, top, right - left, height - 1, colour_of(ref));
+      const std::span merged(&lane.spans[next - stride], stride);
+      painter.fillRect(left, top, right - left, height - 1,
+                       colour_of(matches_ == nullptr ? ref : first_match(track, merged)));
       drawn_until = right;
       continue;
     }

@@ -23,6 +23,7 @@ class LanePainter {
   static constexpr size_t kHues = 7;
 
   const QColor& colour_of(SpanRef ref) const;
+  SpanRef first_match(TrackIndex track, std::span<const uint32_t> spans) const;
   const QImage& caption_of(StringId name);
 
   const Document& document_;

@@ -217,10 +217,12 @@ void Scene::paint_selection(QPainter& painter) const {
       painter.fillRect(QRectF(edge(time), content.top(), 1, content.height()), palette.link());
   }
   if (!selected) return;
-  const int top = rows.row_of(selected.track).is_pinned ? header_height() : scrolling_top();
-  painter.setClipRect(content.toRect() & QRect(0, top, widget_.width(), widget_.height()));
+  const QRect pinned(0, header_height(), widget_.width(), scrolling_top() - header_height());
+  const QRect scrolling(0, scrolling_top(), widget_.width(), widget_.height());
+  painter.setClipRect(content.toRect() & (rows.row_of(selected.track).is_pinned ? pinned : scrolling));
   painter.setPen(QPen(palette.text().color(), 2));
   if (const QRectF place = place_of(selected); !place.isEmpty()) painter.drawRect(place);
+  painter.setClipRect(content.toRect() & (rows.row_of(selected.track).is_pinned ? pinned | scrolling : scrolling));
   painter.setRenderHint(QPainter::Antialiasing);
   painter.setPen(QPen(alarm_colour(palette), 1.5));
   for (size_t index = 0; index < arrows.size(); index += (arrows.size() / kMostArrows) + 1) {

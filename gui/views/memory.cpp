@@ -91,8 +91,12 @@ QWidget* MemoryPage::make_holders() {
 
 void MemoryPage::connect_plot() {
   const Nanoseconds origin = session().trace().range.from;
-  connect(plot_, &MemoryPlot::hovered, this, [this](TimeRange near) { explain(highest_time(near)); });
-  connect(plot_, &MemoryPlot::left, this, [this] { explain(pinned_); });
+  connect(plot_, &MemoryPlot::hovered, this, [this](TimeRange near) {
+    if (!tree_->currentIndex().isValid()) explain(highest_time(near));  // A chosen block holds the time, until a click.
+  });
+  connect(plot_, &MemoryPlot::left, this, [this] {
+    if (!tree_->currentIndex().isValid()) explain(pinned_);
+  });
   connect(plot_, &MemoryPlot::clicked, this, [this](TimeRange near) { explain(pinned_ = highest_time(near)); });
   connect(plot_, &MemoryPlot::dragged, this,
           [=, this](TimeRange range) { session().select({origin + range.from, origin + range.to}); });

@@ -42,7 +42,7 @@ OperatorsView::OperatorsView(Session& session)
 void OperatorsView::count_rows() {
   const QString notice =
       table_notices(content_.table).empty() ? "" : plain(table_notices(content_.table).front()) + ".";
-  count_->setText(tr("%1 of %2 rows. Double-click one to see its spans.")
+  count_->setText(tr("%1 of %2 rows; a double click shows spans")
                       .arg(rows_->grid_model().rowCount())
                       .arg(content_.table.rows.size()));
   count_->setToolTip(notice);

@@ -44,7 +44,7 @@ Overview::Overview(Session& session) : View(session) {
 }
 
 Grid Overview::table() {
-  return (steps_->grid_model().rowCount() > 0 && !devices_->hasFocus() ? steps_ : devices_)->grid_model().shown();
+  return (steps_->grid_model().rowCount() > 0 && focusWidget() != devices_ ? steps_ : devices_)->grid_model().shown();
 }
 
 void Overview::follow(const Finding& finding) {

@@ -16,10 +16,10 @@ struct Description {
 };
 
 /// A file that has changed costs the args, not the rest.
-Grid read_args(const Document& document, uint64_t offset) {
+Grid read_args(const Document& document, uint64_t offset, int64_t link = 0) {
   const std::scoped_lock lock(document.input_mutex);
   try {
-    return event_args(document.trace, offset);
+    return event_args(document.trace, offset, link);
   } catch (const Error& error) {
     return {{{"error", "The args cannot be read"}}, {{error.what()}}};
   }
@@ -64,13 +64,13 @@ QWidget* TimelineView::make_details() {
   column->setContentsMargins(0, 2, 0, 0);
   column->addWidget(title_);
   column->addWidget(
-      remembered_splitter("details", Qt::Horizontal, {{figures_, 2}, {stack_, 3}, {args_, 3}, {spread_, 2}}), 1);
+      remembered_splitter("details", Qt::Horizontal, {{figures_, 3}, {stack_, 3}, {args_, 3}, {spread_, 2}}), 1);
   return details;
 }
 
 Grid TimelineView::table() {
   for (GridTable* focused : {stack_, args_}) {
-    if (focused->hasFocus()) return focused->grid_model().shown();
+    if (focusWidget() == focused) return focused->grid_model().shown();
   }
   return figures_->grid_model().shown();
 }
@@ -81,7 +81,7 @@ void TimelineView::start_search() {
 }
 
 void TimelineView::refresh(const std::shared_ptr<const Analysis>& /*analysis*/) {
-  if (!search_->text().isEmpty()) search();
+  if (!search_->text().isEmpty() && !shows_row_) search();
 }
 
 void TimelineView::show_time(Nanoseconds time) {
@@ -92,11 +92,13 @@ void TimelineView::show_time(Nanoseconds time) {
 void TimelineView::show_spans(const std::shared_ptr<const SpanSet>& spans, const QString& title) {
   const QSignalBlocker keep_these_spans(search_);
   searching_.cancel();
+  shows_row_ = true;
   search_->setText(title);
   set_matches(spans);
 }
 
 void TimelineView::search() {
+  shows_row_ = false;
   if (search_->text().isEmpty()) {
     searching_.cancel();
     return set_matches(nullptr);
@@ -135,9 +137,9 @@ void TimelineView::describe(SpanRef ref) {
   describing_.cancel();
   title_->setText(ref ? plain(shorten(session().trace().name(session().trace().span(ref)), 300))
                       : tr("No span is selected"));
-  figures_->set_empty_text(ref ? "" : tr("Click a span to see its time and memory,"));
-  stack_->set_empty_text(ref ? tr("Nothing surrounds it.") : tr("the spans around it,"));
-  args_->set_empty_text(ref ? tr("It has no args.") : tr("and its args."));
+  figures_->set_empty_text(ref ? "" : tr("Click a span to see its time and memory."));
+  stack_->set_empty_text(ref ? tr("Nothing surrounds it.") : tr("Its stack appears here."));
+  args_->set_empty_text(ref ? tr("It has no args.") : tr("Its args appear here."));
   if (!ref) {
     for (GridTable* each : {figures_, stack_, args_}) each->set_grid({});
     return;
@@ -149,7 +151,7 @@ void TimelineView::describe(SpanRef ref) {
     return Description{
         details.launches, span_figures(trace, ref, details),
         span_stack(trace, ref, enclosing_spans(trace, document->lanes, ref.track, {span.start, span.end})),
-        read_args(*document, span.offset)};
+        read_args(*document, span.offset, span.link)};
   };
   describing_.start(work, [this](Description description) {
     canvas_->scene().arrows = std::move(description.launches);

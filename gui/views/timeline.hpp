@@ -45,6 +45,7 @@ class TimelineView : public View {
   GridTable* args_ = new GridTable("args");
   Histogram* spread_ = new Histogram;
   std::optional<size_t> match_;
+  bool shows_row_ = false;  ///< The marked spans are a row's, not those that the search finds.
   LatestJob searching_;
   LatestJob describing_;
 };

@@ -29,7 +29,8 @@ void FlameGraph::add_frames(const Frame& frame) {
   frames_.push_back(frame);
   int64_t start = frame.start;
   for (const FlameNode& child : frame.node->children) {
-    add_frames({&child, frame.depth + 1, start, frame.depth == 0 ? colour_from(colour_of(child.name)) : frame.colour});
+    add_frames({&child, frame.depth + 1, start,
+                frame.depth == 0 ? colour_from(colour_of(child.name, child.name.size())) : frame.colour});
     start += child.bytes;
   }
 }
@@ -69,10 +70,12 @@ void FlameGraph::paintEvent(QPaintEvent* /*event*/) {
     const QRectF place = place_of(frame);
     painter.fillRect(place, faded(frame.colour, 0.5));
     if (place.width() < 36) continue;
-    const QString text = caption(*frame.node).remove("nn.Module: ");
+    const int room = static_cast<int>(place.width()) - 6;
+    QString text = caption(*frame.node).remove("nn.Module: ");
+    if (fontMetrics().horizontalAdvance(text) > room) text.remove(0, text.left(text.indexOf(' ')).lastIndexOf('/') + 1);
     painter.setPen(palette().text().color());
     painter.drawText(place.adjusted(4, 0, 0, 0), Qt::AlignVCenter,
-                     fontMetrics().elidedText(text, Qt::ElideRight, static_cast<int>(place.width()) - 6));
+                     fontMetrics().elidedText(text, Qt::ElideRight, room));
   }
 }
 

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PEAKSCOPE = ROOT / "build/bin/peakscope"
 WINDOW = ROOT / "build/bin/peakscope-gui"
 WINDOW_BENCH = ROOT / "build/bin/window_bench"
+CAPTURE_BENCH = ROOT / "build/bin/capture_bench"
 GIGABYTE = 10**9
 
 
@@ -127,6 +128,35 @@ def measure_snapshot(scratch):
     report("memory", measure(PEAKSCOPE, "memory", path).seconds, "s", "pickle.load", load, 1)
 
 
+def time_loop(wrapper, *arguments):
+    """The nanoseconds for each turn, and the resident bytes."""
+    runs = []
+    for _ in range(5):
+        os.sync()
+        output = subprocess.check_output(
+            [*wrapper, CAPTURE_BENCH, *map(str, arguments)], stderr=subprocess.DEVNULL, text=True
+        )
+        runs.append(tuple(map(float, output.split("result ")[1].split()[:2])))
+    return sorted(runs)[2]
+
+
+def measure_capture(scratch):
+    capture = scratch / "capture.pks"
+    scopes = [PEAKSCOPE, "record", "--force", "-o", capture, "--"]
+    heap = [*scopes[:-1], "--heap", "--"]
+    heaptrack = ["heaptrack", "--raw", "-o", scratch / "heaptrack"]
+    for threads in (2, 1):
+        print(f"The capture library, on {threads} of its threads at once")
+        plain = time_loop([], "malloc", threads, 2_000_000)[0]
+        added = [time_loop(wrapper, "malloc", threads, 2_000_000)[0] - plain for wrapper in (heap, heaptrack)]
+        report("added to malloc and free", added[0], "ns", "heaptrack's", added[1], 0.5)
+        report("a scope, not recording", time_loop([], "scope", threads, 10**8)[0], "ns", "2 ns", 2, 1)
+        clock = time_loop([], "clock", threads, 10**7)[0]
+        report("a scope", time_loop(scopes, "scope", threads, 10**7)[0], "ns", "2 clock reads", clock, 1.4)
+    report("reading 10 M scopes", measure(PEAKSCOPE, "info", capture).seconds, "s", "0.5 s", 0.5, 1)
+    report("memory, 100 M scopes", time_loop(scopes, "scope", 1, 10**8)[1] / 1e6, "MB", "32 MB", 32, 1)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
@@ -135,13 +165,22 @@ def main():
     parser.add_argument("--ztracing", metavar="PATH", help="ztracing's command-line program, to time beside")
     parser.add_argument("--perfetto", metavar="PATH", help="Perfetto's trace_processor_shell, to time beside")
     parser.add_argument("--ten-gigabytes", action="store_true", help="also grow each trace to 10 GB")
+    parts = ["traces", "frames", "small", "snapshot", "capture"]
+    parser.add_argument("--only", choices=parts, action="append", help="measure just this part")
     options = parser.parse_args()
+    others = {
+        "frames": measure_frames,
+        "small": measure_small_trace,
+        "snapshot": measure_snapshot,
+        "capture": measure_capture,
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        for source in options.traces:
-            measure_trace(source, options, Path(scratch))
-        measure_frames(Path(scratch))
-        measure_small_trace(Path(scratch))
-        measure_snapshot(Path(scratch))
+        for part in options.only or parts:
+            if part in others:
+                others[part](Path(scratch))
+            else:
+                for source in options.traces:
+                    measure_trace(source, options, Path(scratch))
 
 
 if __name__ == "__main__":

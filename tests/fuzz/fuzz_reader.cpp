@@ -1,5 +1,5 @@
 // Any bytes either give an Error, or a trace that every analysis takes and that converts to strict JSON.
-// The first bytes choose the reader, so the seeds decide whether this fuzzes Chrome JSON or pickles.
+// The first bytes choose the reader, so the seeds decide whether this fuzzes Chrome JSON, pickles or captures.
 
 #include <tbb/global_control.h>
 #include <unistd.h>

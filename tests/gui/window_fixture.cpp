@@ -12,6 +12,7 @@
 namespace peakscope::test {
 
 Window::Window() {
+  window.resize(1400, 900);
   window.show();
   window.activateWindow();
   EXPECT_TRUE(QTest::qWaitForWindowActive(&window));

@@ -95,6 +95,9 @@ TEST_F(Window, ARowLeadsToItsSpans) {
     QTest::mouseClick(&find<QPushButton>(name), Qt::LeftButton);
   settle();
   EXPECT_THAT(labels(), HasSubstr("4 of 4 spans"));
+  session().select(session().document()->whole.steps[0].range);
+  settle();
+  EXPECT_EQ(find<Canvas>().scene().matches->size(), 4U);
   EXPECT_EQ(session().trace().name(session().trace().span(find<Canvas>().scene().selected)),
             "aten::cross_entropy_loss");
 }

@@ -63,6 +63,15 @@ TEST(ChromeReader, TheContentDecidesTheCompression) {
   }
 }
 
+TEST(ChromeReader, CorruptGzipGivesTheSameTextForAnyWindow) {
+  const auto read = [](size_t window) {
+    return read_trace(project_file("tests/data/fuzzed/corrupt-deflate.json.gz"), {.window_bytes = window});
+  };
+  EXPECT_TRUE(read(8).notices.has(NoticeKind::kCorruptCompression));
+  EXPECT_GT(read(8).origin.text_bytes, 80U);
+  EXPECT_EQ(read(8).origin.text_bytes, read(4096).origin.text_bytes);
+}
+
 TEST(ChromeReader, ReadsUtf16) {
   std::string text = "\xFF\xFE";
   for (const char c : as_trace({span("a", 1, 2)})) text += {c, '\0'};

@@ -8,7 +8,7 @@ function drawFlame(area, path) {
   const addFrame = (ancestors, left, width) => {
     const node = ancestors.at(-1);
     const share = Math.round((100 * node.bytes) / path[0].bytes);
-    const text = `${node.name.replace(/^nn\.Module: /, "")} · ${formatBytes(node.bytes)}`;
+    const text = `${node.name.replace(/^nn\.Module: |^\S*\/(?=\S+\(\d+\): )/, "")} · ${formatBytes(node.bytes)}`;
     const frame = add(area, "button", { textContent: width > 3 ? text : "", title: `${text} (${share}% of the peak)` });
     frame.onclick = () => drawFlame(area, ancestors);
     Object.assign(frame.style, {

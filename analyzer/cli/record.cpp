@@ -1,0 +1,159 @@
+// The record command: runs a program with the capture library preloaded.
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include "analyzer/cli/commands.hpp"
+#include "analyzer/cli/terminal.hpp"
+#include "analyzer/present/units.hpp"
+#include "capture/environment.hpp"
+#include "formats/io/file.hpp"
+#include "formats/model/error.hpp"
+
+namespace peakscope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path preload_library(bool heap) {
+  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
+                     (heap ? "libpeakscope-heap.so" : "libpeakscope.so.1");
+  if (!exists(library)) throw Error(fmt::format("recording needs {}", library.string()));
+  if (library.string().find_first_of(" :") != std::string::npos) {
+    throw Error(fmt::format("the loader cannot preload {}, because its path has a space or a colon", library.string()));
+  }
+  return library;
+}
+
+fs::path choose_output(const Arguments& arguments) {
+  const RecordOptions& options = arguments.record;
+  fs::path output = absolute(arguments.output.empty() ? fs::path(fs::path(options.command[0]).filename() += ".pks")
+                                                      : arguments.output);
+  if (access(output.parent_path().c_str(), W_OK | X_OK) != 0)
+    throw_system_error("cannot write in " + output.parent_path().string());
+  if (!arguments.output.empty() && exists(symlink_status(output))) {
+    if (!options.overwrite || !is_regular_file(output))
+      throw Error(fmt::format("{} exists; --force replaces a capture", arguments.output.string()));
+    fs::remove(output);
+  }
+  return output;
+}
+
+void set_up_environment(const Arguments& arguments) {
+  constexpr Nanoseconds kMillisecond = 1'000'000;
+  const RecordOptions& options = arguments.record;
+  const Nanoseconds interval = options.counter_interval.value_or(500 * kMillisecond);
+  if (interval != 0 && (interval < kMillisecond || interval / kMillisecond > INT32_MAX))
+    throw Error("--counters must be 0, or from 1ms to some days");
+  if (options.max_bytes != 0 && options.max_bytes < capture::kSmallestSizeLimit)
+    throw Error("--max-size must be at least 1MiB");
+  const char* others = std::getenv("LD_PRELOAD");
+  const std::string preload =
+      preload_library(options.heap).string() + (others != nullptr ? std::string(":") + others : "");
+  for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::string>>{
+           {capture::kOutputVariable, choose_output(arguments)},
+           {"LD_PRELOAD", preload},
+           {capture::kHeapVariable, options.heap ? "1" : "0"},
+           {capture::kMaxBytesVariable, std::to_string(options.max_bytes)},
+           {capture::kCounterIntervalVariable, std::to_string(interval / kMillisecond)},
+           {capture::kParentVariable, std::to_string(getpid())}}) {
+    setenv(name, value.c_str(), 1);
+  }
+}
+
+/// Returns the status as waitpid gives it, or nothing and a cause in errno.
+std::optional<int> run_and_forward_signals(std::vector<std::string> words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  sigset_t awaited;
+  sigset_t before;
+  sigemptyset(&awaited);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
+    sigaddset(&awaited, number);
+  sigprocmask(SIG_BLOCK, &awaited, &before);
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &before);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int failure = posix_spawnp(&child, pointers[0], nullptr, &attributes, pointers.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  if (failure != 0) {
+    errno = failure;
+    return std::nullopt;
+  }
+  int status = 0;
+  for (siginfo_t signal{}; waitpid(child, &status, WNOHANG) == 0;) {
+    // The terminal's signals have reached the child already.
+    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
+      kill(child, signal.si_signo);
+  }
+  return status;
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("._-/+").find(static_cast<char>(c)) != std::string::npos;
+  };
+  if (std::ranges::all_of(text, is_plain)) return text.starts_with('-') ? "./" + text : text;
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+void say_what_next(const std::string& list, bool heap) {
+  std::vector<std::pair<uintmax_t, fs::path>> files;
+  std::ifstream names(list);
+  for (std::string name; std::getline(names, name, '\0');) {
+    if (std::error_code gone; fs::is_regular_file(name, gone)) files.emplace_back(fs::file_size(name, gone), name);
+  }
+  if (files.empty())
+    return tell("nothing was recorded; a program that is linked statically, or is setuid, takes no preloaded library");
+  const auto [size, path] = std::ranges::max(files);
+  const std::string largest = shell_word(path.parent_path() == fs::current_path() ? path.filename() : path);
+  const std::string what = fmt::format("{} ({})", largest, format_bytes(static_cast<int64_t>(size)));
+  tell(files.size() == 1 ? "wrote " + what
+                         : fmt::format("wrote {} captures, of which the largest is {}", files.size(), what));
+  tell(fmt::format("next: peakscope {0} {1}, or peakscope open {1}", heap ? "memory" : "table", largest));
+}
+
+/// Dies as the program did, so that a shell sees the same.
+int pass_on(int status) {
+  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  sigset_t all;
+  sigfillset(&all);
+  static_cast<void>(std::signal(WTERMSIG(status), SIG_DFL));
+  static_cast<void>(std::raise(WTERMSIG(status)));
+  sigprocmask(SIG_UNBLOCK, &all, nullptr);
+  return 128 + WTERMSIG(status);
+}
+
+}  // namespace
+
+int run_record(const Arguments& arguments) {
+  if (arguments.record.command.empty())
+    throw Error("name the command after --, as in: peakscope record --heap -- ./app");
+  set_up_environment(arguments);
+  std::string list = fs::temp_directory_path() / "peakscope-captures-XXXXXX";
+  close(mkstemp(list.data()));
+  setenv(capture::kListVariable, list.c_str(), 1);
+  const std::optional<int> status = run_and_forward_signals(arguments.record.command);
+  const int cause = errno;
+  if (status) say_what_next(list, arguments.record.heap);
+  unlink(list.c_str());
+  if (status) return pass_on(*status);
+  tell(fmt::format("cannot run {}: {}", arguments.record.command[0], std::strerror(cause)));
+  return cause == ENOENT ? 127 : 126;  // As a shell does.
+}
+
+}  // namespace peakscope::cli

@@ -1,0 +1,26 @@
+# This folder needs nothing but a compiler, and can be built by itself: cmake -S capture -B build-capture
+cmake_minimum_required(VERSION 3.25)
+project(PeakscopeCapture LANGUAGES CXX)
+find_package(Threads REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(peakscope_capture SHARED ${sources})
+add_library(peakscope::capture ALIAS peakscope_capture)
+set_target_properties(peakscope_capture PROPERTIES OUTPUT_NAME peakscope SOVERSION 1)
+target_include_directories(peakscope_capture PUBLIC include)
+target_link_libraries(peakscope_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(peakscope_capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+add_library(peakscope_heap SHARED hooks/malloc.cpp hooks/new.cpp)
+set_target_properties(peakscope_heap PROPERTIES OUTPUT_NAME peakscope-heap BUILD_RPATH_USE_ORIGIN ON)
+target_compile_options(peakscope_heap PRIVATE -fno-builtin -fno-exceptions -fasynchronous-unwind-tables -fsized-deallocation)
+target_link_libraries(peakscope_heap PRIVATE peakscope_capture ${CMAKE_DL_LIBS})
+
+foreach(library peakscope_capture peakscope_heap)
+  target_compile_features(${library} PRIVATE cxx_std_20)
+  target_include_directories(${library} PRIVATE ..)
+  set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  # Preloading the system's C++ library would break a program that brings a newer one, as conda's do.
+  # Symbols are bound at once and the library is never unloaded, because signal handlers and threads may be in it.
+  target_link_options(${library} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL,-z,now,-z,nodelete)
+endforeach()

@@ -1,0 +1,18 @@
+#pragma once
+
+// How `peakscope record` tells the library in the recorded program what to do.
+
+namespace peakscope::capture {
+
+constexpr const char* kOutputVariable = "PEAKSCOPE_OUTPUT";
+constexpr const char* kHeapVariable = "PEAKSCOPE_HEAP";
+constexpr const char* kMaxBytesVariable = "PEAKSCOPE_MAX_BYTES";
+constexpr const char* kCounterIntervalVariable = "PEAKSCOPE_COUNTER_MS";
+/// The process id of `peakscope record`, whose child is the main process.
+constexpr const char* kParentVariable = "PEAKSCOPE_PARENT";
+/// A file to which each process adds the names of its captures, each ended by a zero.
+constexpr const char* kListVariable = "PEAKSCOPE_LIST";
+
+constexpr unsigned long kSmallestSizeLimit = 1UL << 20;
+
+}  // namespace peakscope::capture

@@ -1,0 +1,18 @@
+#pragma once
+
+// Between libpeakscope and the allocator hooks, which must be a library of their own to be preloaded.
+
+#include <peakscope/capture.h>
+
+extern "C" {
+
+// In libpeakscope.
+PEAKSCOPE_API extern int peakscope_recording_heap;
+PEAKSCOPE_API void peakscope_heap_allocated(const void* address, size_t bytes);
+PEAKSCOPE_API void peakscope_heap_freed(const void* address);
+PEAKSCOPE_API void peakscope_library_unloaded();
+PEAKSCOPE_API void peakscope_start_from_environment();
+
+// In the hooks. False if the program has an allocator built in, which they cannot get before.
+PEAKSCOPE_API bool peakscope_hooks_see_malloc();
+}

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "formats/model/finish.hpp"
+#include "formats/pks/clock.hpp"
+#include "formats/pks/definitions.hpp"
+
+namespace peakscope::pks {
+
+/// Fills a Trace from chunks of events, which may come in any order. Until `finish`, its times are ticks and its labels
+/// and stacks are the file's ids.
+class EventReader {
+ public:
+  EventReader(Trace& trace, const FileHeader& header) : trace_(trace), header_(header), clock_(header.anchors) {}
+
+  /// Returns false if a record runs past the chunk's end.
+  bool add_chunk(const ChunkHeader& chunk, std::span<const Word> words);
+  void finish(Definitions& definitions);
+
+ private:
+  struct Thread {
+    Column<SpanEnd> ends;  ///< Of scopes that began in another chunk.
+    int64_t named_at = kAbsent;
+    uint32_t name = 0;
+  };
+  /// The start or the finish of a marker's span or of a step.
+  struct Edge {
+    Word key;
+    int64_t time;
+    uint64_t offset;
+    uint32_t name;
+    TrackIndex track;
+    bool is_start;
+  };
+
+  void switch_thread(const Record& record);
+  void add_event(const Record& record, int64_t ticks, uint64_t offset);
+  void end_scope(int64_t ticks, uint64_t offset);
+  void add_keyed_spans();
+  void finish_track(TrackIndex index, const Definitions& definitions);
+  void finish_memory(uint32_t device_name, Column<MemoryRecord>& events, Definitions& definitions);
+  LabelIndex label_of(uint32_t name);
+
+  Trace& trace_;
+  const FileHeader& header_;
+  Clock clock_;
+  absl::flat_hash_map<uint64_t, TrackIndex> tracks_;
+  std::vector<Thread> threads_;
+  std::vector<LabelIndex> labels_;                      ///< By name.
+  std::vector<std::pair<LabelIndex, uint32_t>> names_;  ///< The labels that await their text.
+  std::vector<Edge> edges_;
+  std::map<uint32_t, Column<MemoryRecord>> memory_;  ///< By device name. A free has -1 bytes.
+  std::map<uint32_t, Column<CounterSample>> counters_;
+
+  // Of the run of records that is being read.
+  TrackIndex track_ = kNoIndex;
+  int64_t base_ticks_ = 0;
+  int64_t last_ticks_ = 0;
+  std::vector<size_t> open_;
+};
+
+}  // namespace peakscope::pks

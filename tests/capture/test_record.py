@@ -1,0 +1,116 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+ALLOCATORS = [{}, {"LD_PRELOAD": "libjemalloc.so.2"}]
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS, ids=["glibc", "jemalloc"])
+def test_known_allocations_give_exact_figures(peakscope, scenarios, rows, allocator):
+    run = peakscope("record", "--heap", "-o", "out.pks", "--", scenarios, "known-heap", env=allocator)
+    assert run.stdout == "std::bad_alloc\n"
+    assert run.stderr.endswith("next: peakscope memory out.pks, or peakscope open out.pks\n")
+    table = rows("out.pks")
+    family = 1 + 10 + 100 + 1024 + 10_000 + 100_000 + 1_000_000 + 10_000_000
+    figures = {name: (row["self_cpu_memory_bytes"], row["cpu_allocated_bytes"]) for name, row in table.items()}
+    assert figures["malloc family"] == (family, family + 7)
+    assert figures["new and delete"] == (0, 4 + 2000 + 512 + 1024)
+    assert figures["free"] == (-family, 0)
+    assert figures["leak"] == (12_345, 12_345)
+    [heap] = peakscope.json("memory", "out.pks")["devices"]
+    by_scope = {share["name"]: share["bytes"] for share in heap["at_peak"]["by_operator"]}
+    assert (by_scope["malloc family"], by_scope["new and delete"]) == (family, 2000)
+    assert heap["peak_bytes"] == family + 2000 + by_scope["[memory]"]
+    line = 1 + next(
+        n for n, text in enumerate((HERE / "scenarios.cpp").read_text().splitlines()) if "The leak." in text
+    )
+    leak = heap["at_end"]["by_source"][0]
+    assert leak["bytes"] == 12_345
+    assert leak["name"].endswith(f"scenarios.cpp({line}): leak_here")
+
+
+def test_a_changed_program_gives_addresses_and_a_notice(peakscope, scenarios, notices, tmp_path):
+    shutil.copy(scenarios, tmp_path / "app")
+    peakscope("record", "--heap", "--", "./app", "known-heap")
+    shutil.copy(scenarios.with_name("word_index"), tmp_path / "app")
+    assert notices("app.pks") == {"symbols_missing": 1}
+    assert peakscope.json("memory", "app.pks")["devices"][0]["at_end"]["by_source"][0]["name"].startswith("app+0x")
+
+
+@pytest.mark.parametrize(
+    ("command", "least"),
+    [
+        ([sys.executable, "-c", "x = bytearray(30_000_000); import json, threading, ctypes"], 30_000_000),
+        (["sort", "-S", "20M", "-"], 1_000_000),
+        (["g++", "-c", "-x", "c++", "-"], 500_000),
+    ],
+    ids=["python", "sort", "g++"],
+)
+def test_the_heap_of_an_unmodified_program_is_recorded(peakscope, tmp_path, command, least):
+    peakscope("record", "--heap", "--", *command, input=b"int b;\nint a;\n")
+    assert max(peakscope.json("memory", path)["devices"][0]["peak_bytes"] for path in tmp_path.glob("*.pks")) >= least
+
+
+@pytest.mark.parametrize("heap", [[], ["--heap"]], ids=["scopes", "heap"])
+def test_forks_signals_cancellation_and_exceptions_do_no_harm(peakscope, scenarios, rows, notices, tmp_path, heap):
+    peakscope("record", *heap, "-o", "out.pks", "--", scenarios, "turmoil")
+    table = rows("out.pks")
+    assert table["constructor"]["calls"] == table["destructor"]["calls"] == 21
+    assert {"handler", "throws", "cancelled"} <= set(table)
+    assert "child" not in table
+    assert set(notices("out.pks")) <= {"lost_events"}
+    assert [rows(path)["child"]["calls"] for path in tmp_path.glob("out.pid*.pks")] == [1] * 20
+
+
+def test_a_program_that_reuses_the_captures_descriptor_keeps_its_file(peakscope, scenarios, rows, tmp_path):
+    peakscope("record", "-o", "out.pks", "--", scenarios, "close-everything")
+    assert (tmp_path / "own.txt").read_bytes() == b""
+    assert rows("out.pks")["scope"]["calls"] == 100_000
+
+
+def test_streams_arguments_and_the_exit_status_pass_through(peakscope):
+    run = peakscope("record", "--", "sh", "-c", 'cat; echo "$1"; exit 7', "sh", "[a,b]", input=b"in\n", status=7)
+    assert run.stdout == "in\n[a,b]\n"
+    peakscope("record", "--", "no-such-program", status=127)
+
+
+def test_a_signal_is_passed_on_and_back(peakscope, tmp_path):
+    command = [peakscope.program, "record", "--", "sh", "-c", "echo up; exec sleep 60"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        os.kill(process.pid, signal.SIGTERM)
+        assert process.wait(20) == -signal.SIGTERM
+        assert process.stdout.read() == b""
+
+
+def test_an_earlier_capture_is_replaced_only_when_asked(peakscope, tmp_path):
+    (tmp_path / "out.pks").write_text("earlier")
+    assert "--force" in peakscope("record", "-o", "out.pks", "--", "true", status=2).stderr
+    assert (tmp_path / "out.pks").read_text() == "earlier"
+    peakscope("record", "-o", "out.pks", "--force", "--", "true")
+    assert peakscope.json("info", "out.pks")["format"] == "Peakscope capture"
+
+
+def test_the_samples_leak_is_found(peakscope):
+    peakscope("record", "--heap", "--", peakscope.program.with_name("word_index"))
+    assert "from answer queries at" in peakscope.json("memory", "word_index.pks")["findings"][1]
+    peakscope("report", "word_index.pks", "-o", "report.html", "--png")
+
+
+def test_the_headers_serve_c_and_compile_away(tmp_path):
+    include = HERE.parents[1] / "capture/include"
+    warnings = ["-Wall", "-Wextra", "-Werror", f"-I{include}"]
+    subprocess.run(
+        ["gcc", "-std=c99", *warnings, "-fsyntax-only", "-x", "c", include / "peakscope/capture.h"], check=True
+    )
+    sample = HERE.parents[1] / "samples/word_index.cpp"
+    subprocess.run(
+        ["g++", "-std=c++17", *warnings, "-DPEAKSCOPE_DISABLE", sample, "-o", tmp_path / "plain"], check=True
+    )
+    assert b"tokenise" not in (tmp_path / "plain").read_bytes()
