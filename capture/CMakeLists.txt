@@ -10,6 +10,8 @@ set_target_properties(peakscope_capture PROPERTIES OUTPUT_NAME peakscope SOVERSI
 target_include_directories(peakscope_capture PUBLIC include)
 target_link_libraries(peakscope_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(peakscope_capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# The shared unwinder allocates while it holds its lock, so it cannot be called from within malloc. A private one can.
+target_link_options(peakscope_capture PRIVATE -static-libgcc)
 
 add_library(peakscope_heap SHARED hooks/malloc.cpp hooks/new.cpp)
 set_target_properties(peakscope_heap PROPERTIES OUTPUT_NAME peakscope-heap BUILD_RPATH_USE_ORIGIN ON)

@@ -100,8 +100,12 @@ bool ChunkFile::reserve(uint64_t bytes) {
   errno = size_ + bytes > limit.rlim_cur
               ? EFBIG
               : posix_fallocate(descriptor_, static_cast<off_t>(size_), static_cast<off_t>(bytes));
-  if (errno == 0) size_ += bytes;
-  return errno == 0;
+  if (errno != 0) return false;
+  // Pages that are written come into the cache in large pieces. Faulting them in costs four times as much.
+  static std::array<char, kLargestChunk> zeros;
+  if (pwrite(descriptor_, zeros.data(), bytes, static_cast<off_t>(size_)) < 0) return false;
+  size_ += bytes;
+  return true;
 }
 
 Chunk ChunkFile::map(uint64_t offset, size_t length) const {

@@ -6,6 +6,7 @@
 #include "capture/destination.hpp"
 #include "capture/id_table.hpp"
 #include "capture/ring.hpp"
+#include "capture/stack_memo.hpp"
 
 namespace peakscope::capture {
 
@@ -18,6 +19,7 @@ struct alignas(64) ThreadLog {
   std::atomic<bool> is_writing = false;
   std::atomic<bool> is_unwinding = false;
   pid_t thread_id = 0;
+  StackMemo* stack_memo = nullptr;
 };
 
 struct ThreadState {

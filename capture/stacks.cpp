@@ -14,8 +14,6 @@
 namespace peakscope::capture {
 namespace {
 
-constexpr int kMostFrames = 64;
-
 using Backtrace = int (*)(void**, int);
 std::atomic<Backtrace> unwinder = nullptr;
 std::atomic<int> pauses = 0;
@@ -129,17 +127,34 @@ uint32_t define_frames(std::span<void* const> frames, uint64_t hash) {
   return parent;
 }
 
-uint32_t unwind(Backtrace backtrace) {
-  std::array<void*, kMostFrames> buffer;
-  const std::span frames = std::span(buffer).first(std::max(backtrace(buffer.data(), kMostFrames), 0));
-  const uint64_t seed =
-      mix(current_file.load(std::memory_order_relaxed), uint64_t{unloads.load(std::memory_order_relaxed)} << 32);
+uint32_t id_of(std::span<void* const> frames, uint64_t seed) {
+  seed = mix(0, seed);
   uint64_t hash = seed;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) hash = mix(hash, reinterpret_cast<Word>(*frame));
   if (const uint32_t id = known.find(hash); id != 0 || frames.empty()) return id;
   const Undisturbed undisturbed;
   define_new_modules(seed);
   return define_frames(frames, seed);
+}
+
+[[gnu::noinline]] uint32_t unwind(ThreadLog& log, Backtrace backtrace, const uintptr_t* base, uint64_t seed) {
+  const int kept_errno = errno;
+  // The unwinder reads and writes a pipe to probe addresses, and a thread could be cancelled there.
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  log.is_unwinding = true;
+  uint32_t id = 0;
+  if (pauses == 0) {
+    std::array<void*, kMostFrames> buffer;
+    const std::span frames = std::span(buffer).first(std::max(backtrace(buffer.data(), kMostFrames), 0));
+    id = id_of(frames, seed);
+    if (log.stack_memo == nullptr) log.stack_memo = static_cast<StackMemo*>(fresh_pages(sizeof(StackMemo)));
+    if (log.stack_memo != nullptr) log.stack_memo->note_miss(base, seed, frames, id);
+  }
+  log.is_unwinding.store(false, std::memory_order_release);
+  pthread_setcancelstate(cancel_state, nullptr);
+  errno = kept_errno;
+  return id;
 }
 
 }  // namespace
@@ -160,16 +175,11 @@ uint32_t capture_stack() {
   const Backtrace backtrace = unwinder.load(std::memory_order_acquire);
   if (backtrace == nullptr || (this_thread.log == nullptr && !Recorder::get().prepare_thread(0))) return 0;
   ThreadLog& log = *this_thread.log;
-  const int kept_errno = errno;
-  // The unwinder reads and writes a pipe to probe addresses, and a thread could be cancelled there.
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  log.is_unwinding = true;
-  const uint32_t id = pauses == 0 ? unwind(backtrace) : 0;
-  log.is_unwinding.store(false, std::memory_order_release);
-  pthread_setcancelstate(cancel_state, nullptr);
-  errno = kept_errno;
-  return id;
+  const auto* base = static_cast<const uintptr_t*>(__builtin_frame_address(0));
+  const uint64_t seed =
+      (uint64_t{unloads.load(std::memory_order_relaxed)} << 32) | current_file.load(std::memory_order_relaxed);
+  const uint32_t id = log.stack_memo != nullptr ? log.stack_memo->find(base, seed) : 0;
+  return id != 0 ? id : unwind(log, backtrace, base, seed);
 }
 
 void forget_stacks() { ++unloads; }

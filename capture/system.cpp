@@ -13,8 +13,8 @@ namespace {
 
 class PageResource : public std::pmr::memory_resource {
   void* do_allocate(size_t bytes, size_t /*alignment*/) override {
-    void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) throw std::bad_alloc();
+    void* pages = fresh_pages(bytes);
+    if (pages == nullptr) throw std::bad_alloc();
     return pages;
   }
   void do_deallocate(void* pages, size_t bytes, size_t /*alignment*/) override { munmap(pages, bytes); }
@@ -54,6 +54,11 @@ pks::Anchor read_anchor() {
     narrowest = std::min(narrowest, width);
   }
   return best;
+}
+
+void* fresh_pages(size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;
 }
 
 std::pmr::memory_resource* own_memory() { return &immortal<OwnMemory>().pool; }

@@ -42,6 +42,9 @@ inline void order_ticks() {
 
 pks::Anchor read_anchor();
 
+/// Zeros, or null.
+void* fresh_pages(size_t bytes);
+
 /// Memory for the recorder's own tables. Use it only under the recorder's lock.
 std::pmr::memory_resource* own_memory();
 

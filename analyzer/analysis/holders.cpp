@@ -35,7 +35,12 @@ std::string group_name(const Ownership& ownership, const Site& site, Facet facet
     case Facet::kCategory: return std::string(category_name(site.category));
     case Facet::kOperator: return std::string(ownership.owner_name(site));
     case Facet::kModule: return or_else(ownership.stacks.module_path(site.stack), kNoModule);
-    case Facet::kSource: return or_else(std::string(ownership.stacks.source_line(site.stack)), "(no source line)");
+    case Facet::kSource: {
+      const std::string_view line = ownership.stacks.source_line(site.stack);
+      const bool is_native = ownership.trace.origin.format == Format::kCapture;
+      return or_else(std::string(line.empty() && is_native ? ownership.stacks[site.stack].frame : line),
+                     "(no source line)");
+    }
     case Facet::kShape: break;
   }
   const Trace& trace = ownership.trace;

@@ -181,6 +181,15 @@ void known_heap(const Arguments& /*arguments*/) {
   leak_here();
 }
 
+/// Two callers at the same depth, often enough for their stacks to be remembered.
+void two_callers(const Arguments& /*arguments*/) {
+  const peakscope::MemoryDevice device("pool");
+  for (uintptr_t round = 1; round <= 5000; ++round) {
+    device.allocated(address_of(2 * round), 3);
+    device.allocated(address_of((2 * round) + 1), 5);
+  }
+}
+
 struct RecordsAtBothEnds {
   RecordsAtBothEnds() noexcept { PEAKSCOPE_SCOPE("constructor"); }
   ~RecordsAtBothEnds() {
@@ -251,11 +260,16 @@ void close_everything(const Arguments& /*arguments*/) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(const Arguments&)> scenarios{
-      {"everything", everything},   {"mistakes", mistakes},
-      {"schedule", schedule},       {"flood", flood},
-      {"long-run", long_run},       {"short-threads", short_threads},
-      {"many-scopes", many_scopes}, {"known-heap", known_heap},
-      {"turmoil", turmoil},         {"close-everything", close_everything}};
+  const std::map<std::string, void (*)(const Arguments&)> scenarios{{"everything", everything},
+                                                                    {"mistakes", mistakes},
+                                                                    {"schedule", schedule},
+                                                                    {"flood", flood},
+                                                                    {"long-run", long_run},
+                                                                    {"short-threads", short_threads},
+                                                                    {"many-scopes", many_scopes},
+                                                                    {"known-heap", known_heap},
+                                                                    {"turmoil", turmoil},
+                                                                    {"two-callers", two_callers},
+                                                                    {"close-everything", close_everything}};
   scenarios.at(argv[1])({argv + 2, argv + argc});
 }

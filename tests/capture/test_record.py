@@ -30,9 +30,14 @@ def test_known_allocations_give_exact_figures(peakscope, scenarios, rows, alloca
     line = 1 + next(
         n for n, text in enumerate((HERE / "scenarios.cpp").read_text().splitlines()) if "The leak." in text
     )
-    leak = heap["at_end"]["by_source"][0]
-    assert leak["bytes"] == 12_345
+    [leak] = [share for share in heap["at_end"]["by_source"] if share["bytes"] == 12_345]
     assert leak["name"].endswith(f"scenarios.cpp({line}): leak_here")
+
+
+def test_frequent_stacks_are_told_apart(peakscope, scenarios):
+    peakscope("record", "-o", "out.pks", "--", scenarios, "two-callers")
+    shares = peakscope.json("memory", "out.pks")["devices"][0]["at_end"]["by_source"]
+    assert [share["bytes"] for share in shares] == [25_000, 15_000, 0]
 
 
 def test_a_changed_program_gives_addresses_and_a_notice(peakscope, scenarios, notices, tmp_path):
@@ -40,7 +45,7 @@ def test_a_changed_program_gives_addresses_and_a_notice(peakscope, scenarios, no
     peakscope("record", "--heap", "--", "./app", "known-heap")
     shutil.copy(scenarios.with_name("word_index"), tmp_path / "app")
     assert notices("app.pks") == {"symbols_missing": 1}
-    assert peakscope.json("memory", "app.pks")["devices"][0]["at_end"]["by_source"][0]["name"].startswith("app+0x")
+    assert peakscope.json("memory", "app.pks")["devices"][0]["at_peak"]["by_source"][0]["name"].startswith("app+0x")
 
 
 @pytest.mark.parametrize(
