@@ -168,6 +168,7 @@ class DeviceFindings {
         site.owner == kNoIndex ? "code outside any span" : shorten(ownership_.owner_name(site), kNameWidth);
     const std::string module = ownership_.stacks.module_path(site.stack);
     const std::string_view line = ownership_.stacks.source_line(site.stack);
+    if (site.owner == kNoIndex && !line.empty()) return shorten(line, kNameWidth);
     if (!module.empty()) text += " in " + shorten(module, kNameWidth);
     if (!line.empty()) text += " at " + shorten(line, kNameWidth);
     return text;

@@ -157,12 +157,13 @@ class SiteFinder {
 };
 
 void number_places(Ownership& ownership) {
-  absl::flat_hash_map<std::tuple<std::string_view, StackId, StackId>, uint32_t> numbers;
+  absl::flat_hash_map<std::tuple<std::string_view, StackId, std::string_view>, uint32_t> numbers;
   for (const Site& site : ownership.sites) {
     const CallStacks::Node& stack = ownership.stacks[site.stack];
     const auto fresh = static_cast<uint32_t>(numbers.size());
     ownership.places.push_back(
-        numbers.try_emplace({ownership.owner_name(site), stack.module, stack.user_frame}, fresh).first->second);
+        numbers.try_emplace({ownership.owner_name(site), stack.module, ownership.stacks.source_line(site.stack)}, fresh)
+            .first->second);
     ownership.has_modules |= stack.module != StackId::kEmpty;
     ownership.has_source_lines |= stack.user_frame != StackId::kEmpty;
   }

@@ -155,6 +155,7 @@ std::vector<Grid> MemoryView::details(const DeviceReport& report, size_t rows) c
   const Holders& holders = focus(report);
   std::vector<Grid> grids;
   for (const Facet facet : kFacets) {
+    if (facet == Facet::kOperator && ownership_.trace.labels.empty()) continue;
     if (has_facet(ownership_, facet) && (facet == Facet::kCategory || !holders.sites.empty())) {
       grids.push_back(breakdown(holders, facet, rows));
     }

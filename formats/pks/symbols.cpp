@@ -127,7 +127,26 @@ void Module::open() {
   const bool is_same = build_id_.empty()
                            ? file_stamp(file.st_size, file.st_mtime) == info_.file_stamp
                            : size > 0 && std::string_view(reinterpret_cast<const char*>(bits), size) == build_id_;
-  if (is_same) module_ = module;
+  if (!is_same) return;
+  module_ = module;
+  index_functions();
+}
+
+void Module::index_functions() {
+  for (int index = dwfl_module_getsymtab(module_) - 1; index > 0; --index) {
+    GElf_Sym symbol{};
+    GElf_Addr start = 0;
+    const char* name = dwfl_module_getsym_info(module_, index, &symbol, &start, nullptr, nullptr, nullptr);
+    if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0)
+      functions_.push_back({start, start + symbol.st_size, name});
+  }
+  std::ranges::stable_sort(functions_, {}, &Function::start);
+}
+
+/// In a stripped file the nearest symbol before an address is often some other function's, so its end counts too.
+const char* Module::function_at(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(functions_, address, {}, &Function::start);
+  return after != functions_.begin() && address < after[-1].end ? after[-1].name : nullptr;
 }
 
 std::vector<SourceFrame> Module::frames_at(uint64_t address) {
@@ -138,13 +157,8 @@ std::vector<SourceFrame> Module::frames_at(uint64_t address) {
   const bool in_system_library =
       std::ranges::any_of(kSystemLibraries, [&](std::string_view name) { return name_.starts_with(name); });
   const uint64_t call = address - 1;
-  GElf_Off offset = 0;
-  GElf_Sym symbol{};
-  const char* name =
-      module_ == nullptr ? nullptr : dwfl_module_addrinfo(module_, call, &offset, &symbol, nullptr, nullptr, nullptr);
-  // In a stripped file the nearest symbol before an address is often some other function's.
-  if (name == nullptr || offset >= symbol.st_size)
-    return {{fmt::format("{}+0x{:x}", name_, call - info_.bias), !in_system_library}};
+  const char* name = function_at(call);
+  if (name == nullptr) return {{fmt::format("{}+0x{:x}", name_, call - info_.bias), !in_system_library}};
   const std::string function = plain_name(name);
   std::vector<SourceFrame> frames =
       in_system_library ? std::vector<SourceFrame>() : source_frames(module_, call, function);

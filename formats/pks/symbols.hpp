@@ -29,7 +29,15 @@ class Module {
   bool is_missing() const { return was_opened_ && module_ == nullptr; }
 
  private:
+  struct Function {
+    uint64_t start;
+    uint64_t end;
+    const char* name;
+  };
+
   void open();
+  void index_functions();
+  const char* function_at(uint64_t address) const;
 
   ModuleInfo info_;
   std::string build_id_;
@@ -38,6 +46,7 @@ class Module {
   bool was_opened_ = false;
   std::shared_ptr<Dwfl> session_;
   Dwfl_Module* module_ = nullptr;
+  std::vector<Function> functions_;  ///< By start. elfutils would search all symbols for each address.
 };
 
 }  // namespace peakscope::pks

@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -52,7 +53,18 @@ def report(work, value, unit, yardstick_name, yardstick, budget):
     print(f"  {work:<24}{value:9.3f} {unit:<3}{ratio} budget {budget:.2f}  {verdict}", flush=True)
 
 
+def reads_whole(ztracing, trace):
+    """It drops events that it cannot parse without a word, and is then quick for the wrong reason."""
+    theirs = int(re.search(r"Event Count\W+(\d+)", subprocess.check_output([ztracing, "summary", trace], text=True))[1])
+    ours = json.loads(subprocess.check_output([PEAKSCOPE, "info", trace, "--format", "json"]))["spans"]
+    if theirs < ours:
+        print(f"  ztracing is not timed: it finds {theirs:,} events, where the spans alone are {ours:,}")
+    return theirs >= ours
+
+
 def measure_peers(options, trace, table, scratch):
+    if options.ztracing and not reads_whole(options.ztracing, trace):
+        options = argparse.Namespace(ztracing=None, perfetto=options.perfetto)
     query = scratch / "query.sql"
     query.write_text("select name, count(*), sum(dur) from slice group by name order by 3 desc limit 20")
     for name, command in [
