@@ -21,6 +21,7 @@ add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CUDAToolkit 12.4 QUIET)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)

@@ -18,7 +18,27 @@ set_target_properties(peakscope_heap PROPERTIES OUTPUT_NAME peakscope-heap BUILD
 target_compile_options(peakscope_heap PRIVATE -fno-builtin -fno-exceptions -fasynchronous-unwind-tables -fsized-deallocation)
 target_link_libraries(peakscope_heap PRIVATE peakscope_capture ${CMAKE_DL_LIBS})
 
-foreach(library peakscope_capture peakscope_heap)
+set(libraries peakscope_capture peakscope_heap)
+
+# Only the toolkit's headers are used. The driver and CUPTI are loaded at run time.
+find_package(CUDAToolkit 12.4 QUIET)
+if(CUDAToolkit_FOUND)
+  set(cupti_root ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI)
+  find_path(CUPTI_INCLUDE_DIR cupti_activity.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cupti_root}/include)
+  find_library(CUPTI_LIBRARY cupti HINTS ${CUDAToolkit_LIBRARY_DIR} ${cupti_root}/lib64)
+endif()
+if(CUDAToolkit_FOUND AND CUPTI_INCLUDE_DIR)
+  file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp)
+  add_library(peakscope_cuda SHARED ${sources})
+  set_target_properties(peakscope_cuda PROPERTIES OUTPUT_NAME peakscope-cuda BUILD_RPATH_USE_ORIGIN ON)
+  get_filename_component(cupti_folder "${CUPTI_LIBRARY}" DIRECTORY)
+  target_compile_definitions(peakscope_cuda PRIVATE PEAKSCOPE_CUPTI_FOLDER="${cupti_folder}")
+  target_include_directories(peakscope_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
+  target_link_libraries(peakscope_cuda PRIVATE peakscope_capture ${CMAKE_DL_LIBS})
+  list(APPEND libraries peakscope_cuda)
+endif()
+
+foreach(library ${libraries})
   target_compile_features(${library} PRIVATE cxx_std_20)
   target_include_directories(${library} PRIVATE ..)
   set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,21 +15,6 @@ constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 constexpr size_t kLargestChunk = size_t{512} << 10;
 
 size_t page_bytes() { return getpagesize(); }
-
-std::pair<dev_t, ino_t> identity_of(int descriptor) {
-  struct stat status{};
-  return fstat(descriptor, &status) == 0 ? std::pair(status.st_dev, status.st_ino) : std::pair<dev_t, ino_t>();
-}
-
-/// Programs and shells count on getting the low numbers.
-int open_out_of_the_way(const char* path, int flags) {
-  constexpr int kHighNumber = 512;
-  const int low = open(path, flags | O_RDWR | O_CLOEXEC, 0666);
-  const int high = low < 0 ? -1 : fcntl(low, F_DUPFD_CLOEXEC, kHighNumber);
-  if (high < 0) return low;
-  close(low);
-  return high;
-}
 
 void make_private(void* start, size_t length) {
   if (start != nullptr)
@@ -48,10 +32,7 @@ void Chunk::disown() const { make_private(start, length()); }
 void ChunkFile::disown_header() const { make_private(header_, page_bytes()); }
 
 bool ChunkFile::create(const Path& path, const pks::FileHeader& header, size_t slot_bytes) {
-  descriptor_ = open_out_of_the_way(path.data(), O_CREAT | O_EXCL);
-  if (descriptor_ < 0) return false;
-  path_ = path;
-  identity_ = identity_of(descriptor_);
+  if (!file_.open(path.data(), O_RDWR | O_CREAT | O_EXCL)) return false;
   size_ = 0;
   slot_bytes_ = slot_bytes / page_bytes() * page_bytes();
   if (slot_bytes > 0) slot_bytes_ = std::clamp(slot_bytes_, page_bytes(), kLargestChunk);
@@ -59,8 +40,9 @@ bool ChunkFile::create(const Path& path, const pks::FileHeader& header, size_t s
   pks::FileHeader whole = header;
   whole.length = static_cast<uint32_t>(position_ = page_bytes());
   void* page = MAP_FAILED;
-  if (reserve(page_bytes()) && pwrite(descriptor_, &whole, sizeof whole, 0) == sizeof whole) {
-    page = mmap(header_, page_bytes(), kReadWrite, MAP_SHARED | (header_ != nullptr ? MAP_FIXED : 0), descriptor_, 0);
+  if (reserve(page_bytes()) && pwrite(file_.descriptor(), &whole, sizeof whole, 0) == sizeof whole) {
+    page = mmap(header_, page_bytes(), kReadWrite, MAP_SHARED | (header_ != nullptr ? MAP_FIXED : 0),
+                file_.descriptor(), 0);
   }
   if (page != MAP_FAILED) {
     if (header_ == nullptr) header_ = static_cast<pks::FileHeader*>(page);
@@ -74,48 +56,29 @@ bool ChunkFile::create(const Path& path, const pks::FileHeader& header, size_t s
   return false;
 }
 
-void ChunkFile::close() {
-  if (is_open() && identity_of(descriptor_) == identity_) ::close(descriptor_);
-  descriptor_ = -1;
-}
-
-/// A program may close descriptors that it does not know, and then get the same number for a file of its own.
-bool ChunkFile::keep_descriptor() {
-  if (identity_of(descriptor_) == identity_) return true;
-  const int again = open_out_of_the_way(path_.data(), 0);
-  if (again < 0) return false;
-  if (identity_of(again) != identity_) {
-    ::close(again);
-    errno = ESTALE;
-    return false;
-  }
-  descriptor_ = again;
-  return true;
-}
-
 /// Writing to a mapping that the disk has no blocks for would raise SIGBUS, and passing the size limit SIGXFSZ.
 bool ChunkFile::reserve(uint64_t bytes) {
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);
   errno = size_ + bytes > limit.rlim_cur
               ? EFBIG
-              : posix_fallocate(descriptor_, static_cast<off_t>(size_), static_cast<off_t>(bytes));
+              : posix_fallocate(file_.descriptor(), static_cast<off_t>(size_), static_cast<off_t>(bytes));
   if (errno != 0) return false;
   // Pages that are written come into the cache in large pieces. Faulting them in costs four times as much.
   static std::array<char, kLargestChunk> zeros;
-  if (pwrite(descriptor_, zeros.data(), bytes, static_cast<off_t>(size_)) < 0) return false;
+  if (pwrite(file_.descriptor(), zeros.data(), bytes, static_cast<off_t>(size_)) < 0) return false;
   size_ += bytes;
   return true;
 }
 
-Chunk ChunkFile::map(uint64_t offset, size_t length) const {
-  void* start = mmap(nullptr, length, kReadWrite, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+Chunk ChunkFile::map(uint64_t offset, size_t length) {
+  void* start = mmap(nullptr, length, kReadWrite, MAP_SHARED, file_.descriptor(), static_cast<off_t>(offset));
   if (start == MAP_FAILED) return {};
   auto* words = static_cast<Word*>(start);
   return {words + pks::words_for(sizeof(pks::ChunkHeader)), words + pks::words_for(length), start};
 }
 
-Chunk ChunkFile::map_slot(uint64_t offset) { return keep_descriptor() ? map(offset, slot_bytes_) : Chunk{}; }
+Chunk ChunkFile::map_slot(uint64_t offset) { return map(offset, slot_bytes_); }
 
 uint64_t ChunkFile::renew(Chunk& chunk, pks::ChunkType type, uint32_t generation) {
   const bool was_full = !chunk.has_room(pks::words_for(kLargestPayload) + 8);
@@ -124,7 +87,7 @@ uint64_t ChunkFile::renew(Chunk& chunk, pks::ChunkType type, uint32_t generation
   chunk.unmap();
   const bool reuses = !free_slots_.empty();
   const uint64_t offset = reuses ? free_slots_.back() : size_;
-  if (!keep_descriptor() || (!reuses && !reserve(length))) return 0;
+  if (!reuses && !reserve(length)) return 0;
   chunk = map(offset, length);
   if (chunk.start == nullptr) return 0;
   auto& header = *static_cast<pks::ChunkHeader*>(chunk.start);

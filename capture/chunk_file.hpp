@@ -1,19 +1,16 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
-#include <climits>
 #include <cstring>
 #include <vector>
 
+#include "capture/kept_file.hpp"
 #include "capture/system.hpp"
 
 namespace peakscope::capture {
 
 using pks::Kind;
 using pks::Word;
-using Path = std::array<char, PATH_MAX>;
 
 /// A mapped chunk, and the place of its next record.
 struct Chunk {
@@ -52,8 +49,8 @@ class ChunkFile {
  public:
   /// Fails if the file exists. With a `slot_bytes`, all chunks have that length and can be reused.
   bool create(const Path& path, const pks::FileHeader& header, size_t slot_bytes);
-  void close();
-  bool is_open() const { return descriptor_ >= 0; }
+  void close() { file_.close(); }
+  bool is_open() const { return file_.is_open(); }
   /// Stays mapped at the same address from one file to the next, so any thread may count losses in it.
   pks::FileHeader* header() const { return header_; }
   void disown_header() const;
@@ -67,13 +64,10 @@ class ChunkFile {
   size_t slots_in_use() const { return (size_ / slot_bytes_) - free_slots_.size(); }
 
  private:
-  bool keep_descriptor();
   bool reserve(uint64_t bytes);
-  Chunk map(uint64_t offset, size_t length) const;
+  Chunk map(uint64_t offset, size_t length);
 
-  Path path_{};
-  int descriptor_ = -1;
-  std::pair<dev_t, ino_t> identity_;
+  KeptFile file_;
   pks::FileHeader* header_ = nullptr;
   uint64_t size_ = 0;
   uint64_t position_ = 0;

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "capture/cuda_bridge.hpp"
 #include "capture/heap.hpp"
 #include "capture/recorder.hpp"
 #include "capture/session.hpp"
@@ -15,7 +16,20 @@ namespace pks = peakscope::pks;
 
 constexpr uint32_t kHeap = 0;
 
-bool is_recording() { return std::atomic_ref(peakscope_recording).load(std::memory_order_relaxed) != 0; }
+constexpr uint32_t kMirroredToken = uint32_t{1} << 31;
+
+int recording() { return std::atomic_ref(peakscope_recording).load(std::memory_order_relaxed); }
+bool is_recording() { return recording() != kNothing; }
+
+template <typename Payload = std::span<const Word>>
+[[gnu::always_inline]] inline uint32_t begin_scope(uint32_t name, Payload args = {}) {
+  const int what = recording();
+  if (what == kScopes) [[likely]]
+    return record(Kind::kBegin, name, args);
+  if (what == kNothing) return 0;
+  cuda_module()->push_range(name);
+  return record(Kind::kBegin, name, args) | kMirroredToken;
+}
 
 template <size_t kSize>
 std::span<const Word> words(const std::array<Word, kSize>& payload) {
@@ -44,7 +58,8 @@ std::string_view pack_args(std::span<const peakscope_arg> args, std::span<char> 
 }
 
 [[gnu::always_inline]] inline void write_allocation(uint32_t device, const void* address, size_t bytes) {
-  const Inside inside;
+  if (!may_enter()) return;
+  const Inside inside(stack_position());
   const uint32_t stack = capture_stack();
   const Word size = std::min<Word>(bytes, (Word{1} << pks::kDeviceShift) - 1);
   order_ticks();
@@ -63,16 +78,18 @@ uint32_t peakscope_name(const char* name, const char* category) {
   return Recorder::get().name(name != nullptr ? name : "", category != nullptr ? category : "");
 }
 
-uint32_t peakscope_begin(uint32_t name) { return is_recording() ? record(Kind::kBegin, name) : 0; }
+uint32_t peakscope_begin(uint32_t name) { return begin_scope(name); }
 
 uint32_t peakscope_begin_with_args(uint32_t name, const peakscope_arg* args, size_t count) {
   if (count == 0 || !is_recording()) return peakscope_begin(name);
   std::array<char, kLargestPayload> buffer;
-  return record(Kind::kBegin, name, pack_args({args, count}, buffer));
+  return begin_scope(name, pack_args({args, count}, buffer));
 }
 
 void peakscope_end(uint32_t token) {
-  if (token == current_file.load(std::memory_order_relaxed)) record(Kind::kEnd, 0);
+  if ((token & ~kMirroredToken) == current_file.load(std::memory_order_relaxed)) record(Kind::kEnd, 0);
+  if ((token & kMirroredToken) != 0) [[unlikely]]
+    cuda_module()->pop_range();
 }
 
 void peakscope_instant(uint32_t name) {
@@ -85,7 +102,7 @@ void peakscope_counter(uint32_t name, double value) {
 
 void peakscope_name_thread(uint32_t name) {
   this_thread.name = name;
-  if (!is_recording() || this_thread.is_inside) return;
+  if (!is_recording() || this_thread.inside != 0) return;
   const Inside inside;
   Recorder::get().prepare_thread(0);
 }
@@ -109,7 +126,7 @@ const char* peakscope_marker_finish(peakscope_marker* marker) {
 
 void peakscope_allocated(uint32_t device, const void* address, size_t bytes) {
   if (!is_recording()) return;
-  if (this_thread.is_inside || device >> (64 - pks::kDeviceShift) != 0) return Recorder::get().count_loss();
+  if (device >> (64 - pks::kDeviceShift) != 0) return Recorder::get().count_loss();
   write_allocation(device, address, bytes);
 }
 
@@ -117,14 +134,6 @@ void peakscope_freed(uint32_t device, const void* address) {
   if (is_recording()) record_free(device, address);
 }
 
-// Inside the recorder, the heap's blocks are its own or the unwinder's.
+void peakscope_heap_allocated(const void* address, size_t bytes) { write_allocation(kHeap, address, bytes); }
 
-void peakscope_heap_allocated(const void* address, size_t bytes) {
-  if (!this_thread.is_inside) write_allocation(kHeap, address, bytes);
-}
-
-void peakscope_heap_freed(const void* address) {
-  if (!this_thread.is_inside) record_free(kHeap, address);
-}
-
-void peakscope_library_unloaded() { forget_stacks(); }
+void peakscope_heap_freed(const void* address) { record_free(kHeap, address); }

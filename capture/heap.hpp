@@ -10,7 +10,8 @@ extern "C" {
 PEAKSCOPE_API extern int peakscope_recording_heap;
 PEAKSCOPE_API void peakscope_heap_allocated(const void* address, size_t bytes);
 PEAKSCOPE_API void peakscope_heap_freed(const void* address);
-PEAKSCOPE_API void peakscope_library_unloaded();
+/// The hooks call this once they and the library have been set up, so that no block of theirs is recorded.
+PEAKSCOPE_API void peakscope_hooks_are_ready();
 PEAKSCOPE_API void peakscope_start_from_environment();
 
 // In the hooks. False if the program has an allocator built in, which they cannot get before.

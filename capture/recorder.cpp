@@ -19,10 +19,23 @@ void prefault(const Chunk& chunk) {
 
 }  // namespace
 
+bool recover_from_jump(uintptr_t position) {
+  if (this_thread.inside == kOwnWork) return false;
+  // A handler runs further down the stack, or on one of its own. Otherwise one has left the recorder by siglongjmp.
+  if (stack_t signal_stack{}; position < this_thread.inside ||
+                              (sigaltstack(nullptr, &signal_stack) == 0 && (signal_stack.ss_flags & SS_ONSTACK) != 0)) {
+    Recorder::get().count_loss();
+    return false;
+  }
+  this_thread.inside = 0;
+  if (this_thread.log != nullptr) this_thread.log->generation = 0;  // Its chunk may end in half a record.
+  return true;
+}
+
 uint32_t Recorder::name(std::string_view text, std::string_view category) {
-  constexpr size_t kLongest = 1024;
-  text = text.substr(0, kLongest);
-  category = category.substr(0, kLongest);
+  constexpr size_t kLongestCategory = 255;
+  text = text.substr(0, kLargestPayload - kLongestCategory - 1);
+  category = category.substr(0, kLongestCategory);
   const uint64_t hash = mix_text(mix_text(0, text), category);
   if (const uint32_t id = name_ids_.find(hash); id != 0) return id;
   const Lock lock;
@@ -48,6 +61,7 @@ void Recorder::start(const Destination& destination) {
   stop();
   destination_ = destination;
   has_made_a_file_ = false;
+  cuda_status_ = pks::CudaStatus::kFine;
   state_ = State::kOn;
 }
 
@@ -64,6 +78,7 @@ bool Recorder::open_file() {
   }
   header_ = file_.header();
   has_made_a_file_ = true;
+  file_.header()->cuda_status = cuda_status_;
   if (destination_.max_bytes() > 0) ring_.emplace(file_, destination_.max_bytes(), current_generation);
   for (uint32_t id = 1; id <= names_.size(); ++id) define(Kind::kName, id, std::string_view(names_[id - 1]));
   return state_ == State::kOn;
@@ -92,11 +107,23 @@ void Recorder::fail(int cause) {
        cause == ENODEV ? "this file system cannot map files" : strerrordesc_np(cause)});
 }
 
+void Recorder::note_cuda_status(pks::CudaStatus status) {
+  if (status == pks::CudaStatus::kFine || std::exchange(cuda_status_, status) == status) return;
+  if (file_.is_open()) file_.header()->cuda_status = status;
+  say({"CUDA is not recorded: ", pks::kCudaStatusTexts[static_cast<size_t>(status)]});
+}
+
+void Recorder::note_cuda_loss(uint64_t dropped, uint64_t without_time) {
+  if (!file_.is_open()) return;
+  file_.header()->cuda_dropped += dropped;
+  file_.header()->cuda_without_time += without_time;
+}
+
 void Recorder::forget_parent() {
   file_.disown_header();
   for (ThreadLog* log : logs_) {
     log->chunk.disown();
-    log->is_writing = log->is_unwinding = false;
+    log->is_writing = false;
     log->thread_id = log == this_thread.log ? gettid() : 0;
   }
   close_file();

@@ -17,16 +17,17 @@ struct alignas(64) ThreadLog {
   std::atomic<uint32_t> generation = 0;
   uint32_t file_number = 0;
   std::atomic<bool> is_writing = false;
-  std::atomic<bool> is_unwinding = false;
   pid_t thread_id = 0;
   StackMemo* stack_memo = nullptr;
 };
 
+constexpr uintptr_t kOwnWork = UINTPTR_MAX;
+
 struct ThreadState {
   ThreadLog* log;
   uint32_t name;
-  bool
-      is_inside;  ///< The recorder is running on this thread, so a further call comes from a signal handler or from it.
+  /// Not 0 while the recorder runs on this thread: the address of the frame that writes an event, or kOwnWork.
+  uintptr_t inside;
 };
 
 /// Any other model of thread-local storage may allocate on first use.
@@ -40,18 +41,18 @@ inline std::atomic<uint32_t> current_file = 1;
 /// Marks this thread as inside the recorder.
 class Inside {
  public:
-  Inside() : was_inside_(std::exchange(this_thread.is_inside, true)) {
+  explicit Inside(uintptr_t frame = kOwnWork) : was_inside_(std::exchange(this_thread.inside, frame)) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
   Inside(const Inside&) = delete;
   Inside& operator=(const Inside&) = delete;
   ~Inside() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    this_thread.is_inside = was_inside_;
+    this_thread.inside = was_inside_;
   }
 
  private:
-  bool was_inside_;
+  uintptr_t was_inside_;
 };
 
 /// The process's one file, its names and its threads.
@@ -89,6 +90,9 @@ class Recorder {
   /// Stops recording with a message, and counts all further events as lost.
   void fail(int cause);
   void forget_parent();
+  void note_cuda_status(pks::CudaStatus status);
+  void note_cuda_loss(uint64_t dropped, uint64_t without_time);
+  const char* text_of(uint32_t name) const { return name - 1 < names_.size() ? names_[name - 1].c_str() : ""; }
   const Destination& destination() const { return destination_; }
   bool has_made_a_file() const { return has_made_a_file_; }
   const std::pmr::vector<ThreadLog*>& logs() const { return logs_; }
@@ -107,12 +111,13 @@ class Recorder {
   std::atomic<State> state_ = State::kOff;
   std::atomic<pks::FileHeader*> header_ = nullptr;
   bool has_made_a_file_ = false;
+  pks::CudaStatus cuda_status_ = pks::CudaStatus::kFine;
   Destination destination_;
   ChunkFile file_;
   std::optional<Ring> ring_;
   Chunk definitions_;
   IdTable name_ids_;
-  std::pmr::vector<std::pmr::string> names_{own_memory()};
+  std::pmr::deque<std::pmr::string> names_{own_memory()};
   std::pmr::vector<ThreadLog*> logs_{own_memory()};
   size_t last_adopted_ = 0;
 };
@@ -138,14 +143,21 @@ template <typename Payload>
   }
 }
 
-/// The same from outside. A signal handler that has interrupted the recorder loses its record.
+[[gnu::always_inline]] inline uintptr_t stack_position() { return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()); }
+
+/// For a thread that is marked as Inside: whether that mark is stale. If not, it counts a signal handler's loss.
+bool recover_from_jump(uintptr_t position);
+
+/// The recorder's own allocations are not recorded, nor is a signal handler that has interrupted it.
+[[gnu::always_inline]] inline bool may_enter() {
+  return this_thread.inside == 0 || recover_from_jump(stack_position());
+}
+
+/// The same from outside.
 template <typename Payload = std::span<const Word>>
 [[gnu::always_inline]] inline uint32_t record(Kind kind, uint32_t id, Payload payload = {}) {
-  if (this_thread.is_inside) [[unlikely]] {
-    Recorder::get().count_loss();
-    return 0;
-  }
-  const Inside inside;
+  if (!may_enter()) return 0;
+  const Inside inside(stack_position());
   return write_record(kind, id, payload);
 }
 

@@ -65,7 +65,7 @@ void Ring::fold(const Chunk& chunk) {
     switch (record.kind) {
       case Kind::kThread:
         thread = &threads_[record.word(2)];
-        thread->info = pks::thread_info(record);
+        thread->info = record.as<pks::ThreadInfo>();
         thread->name = record.id;
         break;
       case Kind::kBegin: thread->open_scopes.push_back(record.id); break;
@@ -79,6 +79,12 @@ void Ring::fold(const Chunk& chunk) {
              record.word(1));
         break;
       case Kind::kFree: note(blocks_[record.id][record.word(0)], true, 0); break;
+      case Kind::kDeviceMemory: {
+        const auto [ticks, address, bytes, correlation] = record.as<pks::DeviceBlock>();
+        Latest& latest = blocks_[record.id][address];
+        if (ticks >= latest.ticks) latest = {ticks, bytes == 0, 0, bytes | (Word{record.id} << pks::kDeviceShift)};
+        break;
+      }
       default: break;
     }
   });

@@ -8,11 +8,11 @@
 
 #include <cstdlib>
 
+#include "capture/cuda_bridge.hpp"
 #include "capture/environment.hpp"
 #include "capture/heap.hpp"
 #include "capture/recorder.hpp"
 #include "capture/schedule.hpp"
-#include "capture/stacks.hpp"
 #include "capture/system_counters.hpp"
 
 int peakscope_recording = 0;
@@ -27,23 +27,64 @@ enum class Owner : uint8_t { kNobody, kEnvironment, kProgram };
 struct SessionState {
   Owner owner = Owner::kNobody;
   bool heap = false;
+  bool mirrors = false;
   std::optional<peakscope_schedule> schedule;
   int64_t step_in_epoch = 0;
   int64_t step_number = 0;
   bool is_in_step = false;
+  bool awaits_cycle = false;  ///< A cycle has been saved, and the next one's first step may never come.
   uint32_t step_file = 0;
 };
 constinit SessionState session;
+bool are_hooks_ready = false;
+
+uint64_t number_in_environment(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
+}
 
 bool is_active(int action) { return (action & (PEAKSCOPE_ACTIVE | PEAKSCOPE_ACTIVE_AND_SAVE)) != 0; }
 
 void follow_schedule(bool is_last_of_epoch = false) {
   int action =
       session.schedule ? action_of(*session.schedule, session.step_in_epoch, is_last_of_epoch) : PEAKSCOPE_ACTIVE;
+  if (session.awaits_cycle) action = PEAKSCOPE_SKIP;
   if (session.owner == Owner::kNobody) action = 0;
   current_action = action;
-  std::atomic_ref(peakscope_recording).store(is_active(action) ? 1 : 0);
-  std::atomic_ref(peakscope_recording_heap).store(is_active(action) && session.heap ? 1 : 0);
+  std::atomic_ref(peakscope_recording)
+      .store(!is_active(action) ? kNothing : (session.mirrors ? kScopesAndMirrors : kScopes));
+  std::atomic_ref(peakscope_recording_heap).store(is_active(action) && session.heap && are_hooks_ready ? 1 : 0);
+}
+
+std::atomic<bool> wants_cuda = false;
+
+/// Not under the lock. Switching off delivers all that is pending, so it must come before the file is closed.
+void switch_cuda(bool is_on) {
+  if (const CudaModule* module = cuda_module()) module->follow(is_on && wants_cuda);
+}
+
+/// Runs `change` on the session's place in its schedule, after which the file may be saved.
+template <typename Change>
+void move_on(bool saves, Change change) {
+  if (saves) switch_cuda(false);
+  {
+    const Recorder::Lock lock;
+    change();
+    session.awaits_cycle = saves;
+    follow_schedule();
+    if (saves) Recorder::get().close_file();
+  }
+  switch_cuda(is_active(current_action));
+}
+
+/// Under `peakscope record` the driver attaches CUPTI when the program starts it, and never in a program that does not.
+void start_cuda(Owner owner) {
+  const CudaModule* module = load_cuda_module();
+  const char* tool = std::getenv(kCudaInjectionVariable);
+  if (module == nullptr) return peakscope_note_cuda_status(pks::CudaStatus::kNotBuilt);
+  if (tool != nullptr && !std::string_view(tool).ends_with(kCudaLibrary))
+    return peakscope_note_cuda_status(pks::CudaStatus::kOtherProfiler);
+  peakscope_note_cuda_status(owner == Owner::kProgram ? module->attach() : module->probe());
 }
 
 const char* heap_refusal() {
@@ -64,28 +105,30 @@ const char* refusal_of(const peakscope_options& options) {
 }
 
 const char* start(const peakscope_options& options, Owner owner, bool is_main_process) {
-  prepare_unwinding();
+  // A mirror that came back through NVTX would record each scope twice.
+  const bool mirrors = options.mirror_to_nvtx != 0 && !nvtx_reports_here() && load_cuda_module() != nullptr;
   {
     const Recorder::Lock lock;
     if (session.owner == Owner::kProgram) return "a session is running already";
-    // A program's own session takes over from `peakscope record`, but not its wish for the heap.
-    session = {.owner = owner, .heap = options.heap != 0 || session.heap};
+    // A program's own session takes over from `peakscope record`, but keeps its wishes for the heap, CUDA and a size
+    // limit.
+    session = {.owner = owner, .heap = options.heap != 0 || session.heap, .mirrors = mirrors};
     if (options.schedule != nullptr) session.schedule = *options.schedule;
     Recorder& recorder = Recorder::get();
-    recorder.start(
-        {options.path, options.overwrite != 0, options.max_bytes, options.schedule != nullptr, is_main_process});
+    recorder.start({options.path, options.overwrite != 0,
+                    options.max_bytes != 0 ? options.max_bytes : number_in_environment(kMaxBytesVariable),
+                    options.schedule != nullptr, is_main_process});
     // Other files wait for their first record: most processes of a script have none.
     if (is_main_process && !session.schedule) recorder.open_file();
     follow_schedule();
   }
+  wants_cuda = options.cuda != 0 || number_in_environment(kCudaVariable) != 0;
+  if (wants_cuda && is_main_process) start_cuda(options.cuda != 0 ? owner : Owner::kEnvironment);
+  if (options.cuda != 0 && !mirrors) invite_nvtx();
+  switch_cuda(is_active(current_action));
   stop_system_counters();
   if (options.counter_interval_ms > 0) start_system_counters(std::chrono::milliseconds(options.counter_interval_ms));
   return nullptr;
-}
-
-uint64_t number_in_environment(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
 }
 
 /// Held by the thread that forks, from before the fork until after it.
@@ -96,7 +139,6 @@ void before_fork() {
     alignas(Recorder::Lock) std::array<std::byte, sizeof(Recorder::Lock)> bytes;
   };
   [[gnu::tls_model("initial-exec")]] static thread_local Storage storage;
-  pause_unwinding();
   Recorder::Lock* lock = new (storage.bytes.data()) Recorder::Lock;
   fork_lock = lock;
 }
@@ -106,7 +148,6 @@ void after_fork(bool in_child) {
     Recorder::get().forget_parent();
     forget_system_counters();
   }
-  resume_unwinding(in_child);
   std::destroy_at(fork_lock);
 }
 
@@ -151,6 +192,12 @@ void peakscope_start_from_environment() {
   if (refusal_of(options) == nullptr) start(options, Owner::kEnvironment, is_main_process);
 }
 
+void peakscope_hooks_are_ready() {
+  const Recorder::Lock lock;
+  are_hooks_ready = true;
+  follow_schedule();
+}
+
 const char* peakscope_start(const peakscope_options* options) {
   set_up_process();
   const char* refusal = refusal_of(*options);
@@ -159,6 +206,7 @@ const char* peakscope_start(const peakscope_options* options) {
 
 void peakscope_stop() {
   peakscope_end_step();
+  switch_cuda(false);
   stop_system_counters();
   const Recorder::Lock lock;
   session.owner = Owner::kNobody;
@@ -181,12 +229,14 @@ int peakscope_begin_step(int is_last_of_epoch) {
   int action = 0;
   {
     const Recorder::Lock lock;
+    session.awaits_cycle = false;
     follow_schedule(is_last_of_epoch != 0);
     action = current_action;
     key |= static_cast<Word>(session.step_number);
     session.is_in_step = true;
     session.step_file = is_active(action) ? current_file.load() : 0;
   }
+  switch_cuda(is_active(action));
   if (is_active(action)) record(Kind::kStart, 0, std::span<const Word>(&key, 1));
   return action;
 }
@@ -202,19 +252,18 @@ void peakscope_end_step() {
     file = session.step_file;
   }
   if (file == current_file) record(Kind::kFinish, 0, std::span<const Word>(&key, 1));
-  const Recorder::Lock lock;
-  const bool saves = current_action == PEAKSCOPE_ACTIVE_AND_SAVE;
-  ++session.step_in_epoch;
-  follow_schedule();
-  if (saves) Recorder::get().close_file();
+  move_on(current_action == PEAKSCOPE_ACTIVE_AND_SAVE, [] { ++session.step_in_epoch; });
 }
 
 void peakscope_begin_epoch(int64_t next_step) {
   peakscope_end_step();
-  const Recorder::Lock lock;
-  const bool is_pending = session.schedule && session.step_in_epoch > 0;
-  session.step_in_epoch = 0;
-  if (next_step >= 0) session.step_number = next_step;
-  follow_schedule();
-  if (is_pending) Recorder::get().close_file();
+  bool is_pending = false;
+  {
+    const Recorder::Lock lock;
+    is_pending = session.schedule && session.step_in_epoch > 0;
+  }
+  move_on(is_pending, [&] {
+    session.step_in_epoch = 0;
+    if (next_step >= 0) session.step_number = next_step;
+  });
 }

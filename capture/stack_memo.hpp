@@ -6,10 +6,19 @@
 
 namespace peakscope::capture {
 
-constexpr size_t kMostFrames = 64;
+/// Return addresses, innermost first.
+struct CallStack {
+  static constexpr size_t kMostFrames = 64;
+
+  std::span<const uintptr_t> frames() const { return std::span(addresses).first(count); }
+
+  uint32_t count;
+  std::array<uintptr_t, kMostFrames> addresses;
+  std::array<uint32_t, kMostFrames> places;  ///< Where each lies, in words from the frame that the walk began in.
+};
 
 /// One thread's frequent call stacks. Unwinding is a chain of dependent lookups; seeing that the same return addresses
-/// still lie in the same places on the stack takes a tenth of that.
+/// still lie in the same places takes a fraction of that.
 class StackMemo {
  public:
   /// `base` is a frame's address, and `seed` changes whenever ids do. Returns 0 if no remembered stack is the present
@@ -21,22 +30,25 @@ class StackMemo {
     return 0;
   }
 
-  /// Now and then remembers the present stack, which has been unwound to `frames` and has this id.
-  void note_miss(const uintptr_t* base, uint64_t seed, std::span<void* const> frames, uint32_t id);
+  /// Remembers some of the stacks that were not found, so that the frequent ones come to stay.
+  void note_miss(const uintptr_t* base, uint64_t seed, const CallStack& stack, uint32_t id) {
+    constexpr uint32_t kMissesForEach = 17;
+    Set& set = sets_[set_of(base)];
+    if (++set.misses % kMissesForEach == 0)
+      set.entries[set.misses / kMissesForEach % set.entries.size()] = {base, seed, id, stack};
+  }
 
  private:
   struct Entry {
     const uintptr_t* base;
     uint64_t seed;
     uint32_t id;
-    uint32_t count;
-    std::array<uint32_t, kMostFrames> places;
-    std::array<uintptr_t, kMostFrames> addresses;
+    CallStack stack;
 
     /// In order, because only a frame that is there vouches for the memory of the next.
-    [[gnu::no_sanitize_address]] bool is_present() const {
-      for (uint32_t frame = 0; frame < count; ++frame) {
-        if (base[places[frame]] != addresses[frame]) return false;
+    bool is_present() const {
+      for (uint32_t frame = 0; frame < stack.count; ++frame) {
+        if (base[stack.places[frame]] != stack.addresses[frame]) return false;
       }
       return true;
     }

@@ -1,204 +1,147 @@
 #include "capture/stacks.hpp"
 
-#include <dlfcn.h>
-#include <execinfo.h>
-#include <link.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <unwind.h>
 
-#include <algorithm>
 #include <cerrno>
 
+#include "capture/frame_rule.hpp"
+#include "capture/modules.hpp"
 #include "capture/recorder.hpp"
 
 namespace peakscope::capture {
 namespace {
 
-using Backtrace = int (*)(void**, int);
-std::atomic<Backtrace> unwinder = nullptr;
-std::atomic<int> pauses = 0;
-std::atomic<uint32_t> unloads = 0;
+#if defined(__x86_64__)
+constexpr bool kHasFrameRules = true;
+#else
+constexpr bool kHasFrameRules = false;
+#endif
 
+constinit IdTable frame_rules;
 // Frames form a tree, in which a node's hash covers the path to it. So one lookup finds a whole stack.
-constinit IdTable known;
+constinit IdTable frame_ids;
 uint32_t last_frame_id = 0;
 
-std::string_view build_id_of(const dl_phdr_info& module) {
-  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-    if (segment.p_type != PT_NOTE) continue;
-    const auto aligned = [&](size_t size) {
-      return segment.p_align == 8 ? (size + 7) & ~size_t{7} : (size + 3) & ~size_t{3};
-    };
-    const auto* notes =
-        reinterpret_cast<const char*>(module.dlpi_addr + segment.p_vaddr);  // NOLINT(performance-no-int-to-ptr)
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
-      const auto& note = *reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
-      at += aligned(sizeof note + note.n_namesz);
-      if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= 64) return {notes + at, note.n_descsz};
-      at += aligned(note.n_descsz);
-    }
-  }
-  return "";
-}
+/// Keeps the file and the table of frames bounded. Importing PyTorch makes millions of distinct stacks, so as the
+/// budget runs out, only their innermost frames are kept.
+struct FrameBudget {
+  uint32_t file = 0;
+  uint64_t used = 0;
+  std::atomic<uint32_t> depth = CallStack::kMostFrames;
 
-/// The path by which a module can be found later, from any folder.
-std::string_view path_of(const dl_phdr_info& module, std::span<char> buffer) {
-  const std::string_view name = module.dlpi_name;
-  if (name.empty())
-    return {buffer.data(),
-            static_cast<size_t>(std::max<ssize_t>(readlink("/proc/self/exe", buffer.data(), buffer.size()), 0))};
-  size_t size = 0;
-  if (!name.starts_with('/') && getcwd(buffer.data(), buffer.size()) != nullptr) {
-    size = std::strlen(buffer.data());
-    buffer[size++] = '/';
+  bool take_one() {
+    constexpr uint64_t kMostFrames = 500'000;
+    constexpr uint64_t kFileBytesForEach = 96;  // They may fill a quarter of a file that has a size limit.
+    const uint64_t max_bytes = Recorder::get().destination().max_bytes();
+    const uint64_t budget = max_bytes == 0 ? kMostFrames : std::min(kMostFrames, max_bytes / kFileBytesForEach);
+    if (std::exchange(file, current_file) != current_file) used = 0;
+    depth = used < budget / 2 ? CallStack::kMostFrames : (used < budget / 8 * 7 ? 14 : 7);
+    return used++ < budget && last_frame_id < pks::kLargestId;
   }
-  return {buffer.data(), size + name.copy(buffer.data() + size, buffer.size() - size)};
-}
+};
+constinit FrameBudget budget;
 
-void define_module(const dl_phdr_info& module) {
-  static std::array<char, kLargestPayload> payload;  // Under the lock. A thread's stack may be small.
-  pks::ModuleInfo info{.start = UINT64_MAX, .bias = module.dlpi_addr};
-  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
-    if (segment.p_type != PT_LOAD) continue;
-    info.start = std::min<uint64_t>(info.start, info.bias + segment.p_vaddr);
-    info.end = std::max<uint64_t>(info.end, info.bias + segment.p_vaddr + segment.p_memsz);
-  }
-  payload = {};
-  info.build_id_bytes = build_id_of(module).copy(&payload[sizeof info], payload.size());
-  const size_t path_start = sizeof info + info.build_id_bytes;
-  const std::string_view path =
-      path_of(module, std::span(payload).subspan(path_start, payload.size() - path_start - 1));
-  if (struct stat file{}; stat(path.data(), &file) == 0) info.file_stamp = pks::file_stamp(file.st_size, file.st_mtime);
-  std::memcpy(payload.data(), &info, sizeof info);
-  Recorder::get().define(Kind::kModule, 0, std::string_view(payload.data(), path_start + path.size()));
-}
-
-/// Runs `add` under the recorder's lock, unless another thread has added `hash` meanwhile.
-template <typename Add>
-void add_once(uint64_t hash, Add add) {
-  if (known.find(hash) != 0) return;
+[[gnu::noinline]] uint32_t learn_rule(uintptr_t address, uint64_t hash) {
   const Recorder::Lock lock;
+  const auto rule = std::bit_cast<uint32_t>(find_frame_rule(address));
   try {
-    if (known.find(hash) == 0 && Recorder::get().open_file()) known.add(hash, add());
+    note_module_at(address);
+    if (frame_rules.find(hash) == 0) frame_rules.add(hash, rule);
   } catch (const std::bad_alloc&) {
     Recorder::get().fail(ENOMEM);
   }
+  return rule;
 }
 
-/// The loader's lock is taken first and the recorder's inside it, as when dlopen allocates.
-void define_new_modules(uint64_t seed) {
-  struct Visit {
-    uint64_t seed;
-    uint64_t list = 0;
-  } visit{seed};
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, size_t /*size*/, void* data) {
-        auto& [own_seed, list] = *static_cast<Visit*>(data);
-        list = mix(mix(~own_seed, module->dlpi_adds), module->dlpi_subs);
-        if (known.find(list) != 0) return 1;
-        add_once(mix_text(mix(own_seed, module->dlpi_addr), module->dlpi_name), [&] {
-          define_module(*module);
-          return 1U;
-        });
-        return 0;
+/// Walks from the frame at `base`, which has a frame pointer. Returns false at a frame that needs a full unwinder.
+bool walk_quickly(const uintptr_t* base, uint32_t depth, CallStack& stack) {
+  const uint64_t seed = uint64_t{unloads.load(std::memory_order_relaxed)} << 48;
+  const auto* frame_pointer = reinterpret_cast<const uintptr_t*>(base[0]);  // NOLINT(performance-no-int-to-ptr)
+  for (const uintptr_t* top = base + 2; stack.count < depth && top[-1] != 0;) {
+    const uintptr_t address = top[-1];
+    if (top - base > UINT32_MAX) return false;
+    stack.places[stack.count] = static_cast<uint32_t>(top - 1 - base);
+    stack.addresses[stack.count++] = address;
+    const uint64_t hash = mix(seed, address);
+    const uint32_t known = frame_rules.find(hash);
+    const auto rule = std::bit_cast<FrameRule>(known != 0 ? known : learn_rule(address, hash));
+    if (rule.kind >= FrameRule::kOutermost) return rule.kind == FrameRule::kOutermost;
+    const uintptr_t* next = (rule.kind == FrameRule::kFromStackPointer ? top : frame_pointer) + rule.words;
+    if (next <= top) break;
+    top = next;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    if (rule.frame_pointer_depth != 0)
+      frame_pointer = reinterpret_cast<const uintptr_t*>(*(top - rule.frame_pointer_depth));
+  }
+  return true;
+}
+
+void walk_fully(uint32_t depth, CallStack& stack) {
+  stack.count = 0;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* data) {
+        CallStack& own = *static_cast<CallStack*>(data);
+        if (_Unwind_GetIP(context) != 0) own.addresses[own.count++] = _Unwind_GetIP(context);
+        return own.count < CallStack::kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
-      &visit);
-  add_once(visit.list, [] { return 1U; });
+      &stack);
+  stack.count = std::min(stack.count, depth + 2);  // It starts further in.
 }
 
-uint32_t define_frames(std::span<void* const> frames, uint64_t hash) {
+uint32_t define_frames(std::span<const uintptr_t> frames, uint64_t hash) {
   const Recorder::Lock lock;
   uint32_t parent = 0;
   try {
     for (auto frame = frames.rbegin(); frame != frames.rend() && Recorder::get().open_file(); ++frame) {
-      const auto address = reinterpret_cast<Word>(*frame);
-      uint32_t id = known.find(hash = mix(hash, address));
+      uint32_t id = frame_ids.find(hash = mix(hash, *frame));
       if (id == 0) {
-        if (last_frame_id == pks::kLargestId) return 0;
+        if (!budget.take_one()) return 0;
+        note_module_at(*frame);
         id = ++last_frame_id;
-        Recorder::get().define(Kind::kFrame, id, std::array<Word, 2>{parent, address});
-        known.add(hash, id);
+        Recorder::get().define(Kind::kFrame, id, std::array<Word, 2>{parent, *frame});
+        frame_ids.add(hash, id);
       }
       parent = id;
     }
   } catch (const std::bad_alloc&) {
     Recorder::get().fail(ENOMEM);
+    return 0;
   }
   return parent;
 }
 
-uint32_t id_of(std::span<void* const> frames, uint64_t seed) {
+uint32_t id_of(std::span<const uintptr_t> frames, uint64_t seed) {
   seed = mix(0, seed);
   uint64_t hash = seed;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) hash = mix(hash, reinterpret_cast<Word>(*frame));
-  if (const uint32_t id = known.find(hash); id != 0 || frames.empty()) return id;
-  const Undisturbed undisturbed;
-  define_new_modules(seed);
-  return define_frames(frames, seed);
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) hash = mix(hash, *frame);
+  const uint32_t id = frame_ids.find(hash);
+  return id != 0 ? id : define_frames(frames, seed);
 }
 
-[[gnu::noinline]] uint32_t unwind(ThreadLog& log, Backtrace backtrace, const uintptr_t* base, uint64_t seed) {
-  const int kept_errno = errno;
-  // The unwinder reads and writes a pipe to probe addresses, and a thread could be cancelled there.
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  log.is_unwinding = true;
-  uint32_t id = 0;
-  if (pauses == 0) {
-    std::array<void*, kMostFrames> buffer;
-    const std::span frames = std::span(buffer).first(std::max(backtrace(buffer.data(), kMostFrames), 0));
-    id = id_of(frames, seed);
-    if (log.stack_memo == nullptr) log.stack_memo = static_cast<StackMemo*>(fresh_pages(sizeof(StackMemo)));
-    if (log.stack_memo != nullptr) log.stack_memo->note_miss(base, seed, frames, id);
-  }
-  log.is_unwinding.store(false, std::memory_order_release);
-  pthread_setcancelstate(cancel_state, nullptr);
-  errno = kept_errno;
+[[gnu::noinline]] uint32_t unwind(StackMemo*& memo, const uintptr_t* base, uint64_t seed) {
+  const uint32_t depth = budget.depth.load(std::memory_order_relaxed);
+  CallStack stack;
+  stack.count = 0;
+  const bool has_places = kHasFrameRules && walk_quickly(base, depth, stack);
+  if (!has_places) walk_fully(depth, stack);
+  const uint32_t id = id_of(stack.frames(), seed);
+  if (has_places && memo == nullptr) memo = static_cast<StackMemo*>(fresh_pages(sizeof(StackMemo)));
+  if (has_places && memo != nullptr) memo->note_miss(base, seed, stack, id);
   return id;
 }
 
 }  // namespace
 
-void prepare_unwinding() {
-  if (unwinder != nullptr) return;
-  const Inside inside;
-  // Made global, libunwind would replace the C++ unwinder.
-  void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-  auto found = reinterpret_cast<Backtrace>(library != nullptr ? dlsym(library, "unw_backtrace") : nullptr);
-  if (found == nullptr) found = backtrace;
-  std::array<void*, 4> frames{};
-  found(frames.data(), frames.size());  // The first call loads and allocates.
-  unwinder = found;
-}
-
 uint32_t capture_stack() {
-  const Backtrace backtrace = unwinder.load(std::memory_order_acquire);
-  if (backtrace == nullptr || (this_thread.log == nullptr && !Recorder::get().prepare_thread(0))) return 0;
-  ThreadLog& log = *this_thread.log;
+  if (this_thread.log == nullptr && !Recorder::get().prepare_thread(0)) return 0;
+  StackMemo*& memo = this_thread.log->stack_memo;
   const auto* base = static_cast<const uintptr_t*>(__builtin_frame_address(0));
   const uint64_t seed =
       (uint64_t{unloads.load(std::memory_order_relaxed)} << 32) | current_file.load(std::memory_order_relaxed);
-  const uint32_t id = log.stack_memo != nullptr ? log.stack_memo->find(base, seed) : 0;
-  return id != 0 ? id : unwind(log, backtrace, base, seed);
-}
-
-void forget_stacks() { ++unloads; }
-
-void pause_unwinding() {
-  ++pauses;
-  wait_briefly([] {
-    const Recorder::Lock lock;
-    return std::ranges::none_of(Recorder::get().logs(),
-                                [](const ThreadLog* log) { return log != this_thread.log && log->is_unwinding; });
-  });
-}
-
-void resume_unwinding(bool in_child) {
-  if (in_child) {
-    pauses = 0;
-  } else {
-    --pauses;
-  }
+  uint32_t id = memo != nullptr ? memo->find(base, seed) : 0;
+  if (id == 0) id = unwind(memo, base, seed);
+  asm volatile("");  // A tail call would give up the frame at `base`.
+  return id;
 }
 
 }  // namespace peakscope::capture

@@ -1,7 +1,9 @@
 #include "capture/system_counters.hpp"
 
+#include <fcntl.h>
 #include <peakscope/capture.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -41,9 +43,14 @@ struct Totals {
   double sent = 0;
 };
 
+enum Source : uint8_t { kIo, kNetwork, kStatus, kMemory };
+
 class Sampler {
  public:
-  explicit Sampler(std::chrono::milliseconds interval) : interval_(interval), thread_([this] { run(); }) {}
+  explicit Sampler(std::chrono::milliseconds interval) : interval_(interval), thread_([this] { run(); }) {
+    // A program's start is when it closes and moves descriptors, so the first sample is taken before that.
+    wait_briefly([&] { return has_sampled_.load(); });
+  }
   Sampler(const Sampler&) = delete;
   Sampler& operator=(const Sampler&) = delete;
   ~Sampler() {
@@ -53,10 +60,25 @@ class Sampler {
     }
     wake_.notify_one();
     thread_.join();
+    wait_briefly([&] { return tgkill(getpid(), thread_id_, 0) != 0; });
+    for (KeptFile& source : sources_) source.close();
   }
 
  private:
-  std::string_view read(const char* path) { return read_small_file(path, buffer_); }
+  /// Opening a file each time would take, for a moment, the descriptor that the program expects its next open to give.
+  static std::array<KeptFile, 4> open_sources() {
+    std::array<KeptFile, 4> files;
+    for (size_t index = 0;
+         const char* path : {"/proc/self/io", "/proc/self/net/dev", "/proc/self/status", "/proc/meminfo"}) {
+      files[index++].open(path, O_RDONLY);
+    }
+    return files;
+  }
+
+  std::string_view read(Source source) {
+    const ssize_t size = pread(sources_[source].descriptor(), buffer_.data(), buffer_.size(), 0);
+    return {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+  }
 
   static void put(std::string_view name, double value) {
     write_record(Kind::kCounter, Recorder::get().name(name, ""),
@@ -66,11 +88,11 @@ class Sampler {
   Totals read_totals() {
     timespec cpu{};
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
-    const std::string_view io = read("/proc/self/io");
+    const std::string_view io = read(kIo);
     Totals totals{static_cast<double>(monotonic_nanoseconds()) / 1e9,
                   static_cast<double>(cpu.tv_sec) + (static_cast<double>(cpu.tv_nsec) / 1e9),
                   number_after(io, "\nread_bytes:"), number_after(io, "\nwrite_bytes:")};
-    const std::string_view interfaces = read("/proc/self/net/dev");
+    const std::string_view interfaces = read(kNetwork);
     for (size_t colon = interfaces.find(':'); colon != kNowhere; colon = interfaces.find(':', colon + 1)) {
       if (interfaces.substr(0, colon).ends_with(" lo")) continue;
       totals.received += number_in(interfaces.substr(colon + 1));
@@ -91,20 +113,21 @@ class Sampler {
   }
 
   void put_levels() {
-    put("process resident (MiB)", number_after(read("/proc/self/status"), "VmRSS:") / 1024);
-    const std::string_view memory = read("/proc/meminfo");
+    put("process resident (MiB)", number_after(read(kStatus), "VmRSS:") / 1024);
+    const std::string_view memory = read(kMemory);
     put("system available (MiB)", number_after(memory, "MemAvailable:") / 1024);
     put("system swap used (MiB)", (number_after(memory, "SwapTotal:") - number_after(memory, "SwapFree:")) / 1024);
   }
 
   /// A program whose main thread calls pthread_exit ends with its last thread, which must not be this one.
   bool is_last_thread() {
-    const std::string_view status = read("/proc/self/status");
+    const std::string_view status = read(kStatus);
     return status.find("State:\tZ") != kNowhere && number_after(status, "Threads:") <= 2;
   }
 
   void run() {
     const Inside inside;
+    thread_id_ = gettid();
     pthread_setname_np(pthread_self(), "peakscope");
     std::optional<Totals> before;
     for (std::unique_lock lock(mutex_); !is_stopping_ && !is_last_thread();
@@ -115,11 +138,15 @@ class Sampler {
         if (before) put_rates(*before, now);
       }
       before = now;
+      has_sampled_ = true;
     }
   }
 
   std::chrono::milliseconds interval_;
   std::array<char, 1 << 15> buffer_{};
+  std::array<KeptFile, 4> sources_ = open_sources();
+  pid_t thread_id_ = 0;
+  std::atomic<bool> has_sampled_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
   bool is_stopping_ = false;
@@ -149,3 +176,15 @@ void stop_system_counters() {
 void forget_system_counters() { sampler = nullptr; }
 
 }  // namespace peakscope::capture
+
+// The kernel lets only a process with one thread change some namespaces, so the counters give way.
+
+extern "C" PEAKSCOPE_API int unshare(int flags) noexcept {
+  peakscope::capture::stop_system_counters();
+  return static_cast<int>(syscall(SYS_unshare, flags));
+}
+
+extern "C" PEAKSCOPE_API int setns(int descriptor, int type) noexcept {
+  peakscope::capture::stop_system_counters();
+  return static_cast<int>(syscall(SYS_setns, descriptor, type));
+}

@@ -10,6 +10,7 @@ target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
 add_subdirectory(capture)
+add_subdirectory(cuda)
 
 if(PEAKSCOPE_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Test Widgets)

@@ -128,7 +128,7 @@ class ThreadSweep {
     const Call* call = open_.innermost();
     const int64_t bytes = record.out_of_memory ? 0 : record.bytes;
     const bool is_own_row = call == nullptr || record.out_of_memory;
-    Row& row = rows_[is_own_row ? rows_.row_of(record) : call->row];
+    Row& row = rows_[is_own_row ? rows_.row_of(record) : call->launcher];
     Cost& cost = memory.device.is_gpu() ? row.device : row.cpu;
     accumulate(cost.self_memory, bytes);
     (memory.device.is_gpu() ? device_ : cpu_).add(bytes);
@@ -143,7 +143,7 @@ class ThreadSweep {
   struct Call {
     const Span* span = nullptr;
     RowIndex row = 0;
-    RowIndex launcher = 0;  ///< The row that pays for the device work which this span launches.
+    RowIndex launcher = 0;  ///< The row that pays for its device work and memory: around a runtime call, else its own.
     bool is_folded = false;
     MemoryFlow::Mark cpu;
     MemoryFlow::Mark device;

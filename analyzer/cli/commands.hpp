@@ -15,6 +15,7 @@ enum class OutputFormat : uint8_t { kText, kJson, kCsv };
 struct RecordOptions {
   std::vector<std::string> command;
   bool heap = false;
+  bool cuda = false;
   bool overwrite = false;
   uint64_t max_bytes = 0;
   std::optional<Nanoseconds> counter_interval;

@@ -175,6 +175,7 @@ Each command has its own --help.)");
     command.callback([this] { command_ = run_record; });
     command.add_option("-o,--output", arguments_.output, "The capture file; by default named after the program");
     command.add_flag("--heap", options.heap, "Also record every allocation, with its call stack");
+    command.add_flag("--cuda", options.cuda, "Also record kernels, copies, CUDA calls and device memory");
     command.add_flag("--force", options.overwrite, "Replace the file that -o names");
     command
         .add_option("--max-size", options.max_bytes,

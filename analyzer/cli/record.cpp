@@ -1,7 +1,6 @@
 // The record command: runs a program with the capture library preloaded.
 
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +20,10 @@ namespace peakscope::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+// As a shell has them.
+constexpr int kNotRunnable = 126;
+constexpr int kNotFound = 127;
 
 fs::path preload_library(bool heap) {
   fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
@@ -60,35 +63,41 @@ void set_up_environment(const Arguments& arguments) {
   for (const auto& [name, value] : std::initializer_list<std::pair<const char*, std::string>>{
            {capture::kOutputVariable, choose_output(arguments)},
            {"LD_PRELOAD", preload},
+           {capture::kCudaVariable, options.cuda ? "1" : "0"},
            {capture::kHeapVariable, options.heap ? "1" : "0"},
            {capture::kMaxBytesVariable, std::to_string(options.max_bytes)},
            {capture::kCounterIntervalVariable, std::to_string(interval / kMillisecond)},
            {capture::kParentVariable, std::to_string(getpid())}}) {
     setenv(name, value.c_str(), 1);
   }
+  // GCC's AddressSanitizer would refuse to start behind a preloaded library.
+  const char* sanitizer = std::getenv("ASAN_OPTIONS");
+  setenv("ASAN_OPTIONS", fmt::format("verify_asan_link_order=0:{}", sanitizer != nullptr ? sanitizer : "").c_str(), 1);
+  // A tool that is named there already, such as Nsight, keeps its place.
+  if (const fs::path module = preload_library(false).replace_filename(capture::kCudaLibrary); exists(module)) {
+    setenv(capture::kNvtxInjectionVariable, module.c_str(), 0);
+    if (options.cuda) setenv(capture::kCudaInjectionVariable, module.c_str(), 0);
+  }
 }
 
-/// Returns the status as waitpid gives it, or nothing and a cause in errno.
-std::optional<int> run_and_forward_signals(std::vector<std::string> words) {
+/// Returns the status as waitpid gives it.
+int run_and_forward_signals(std::vector<std::string> words) {
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   sigset_t awaited;
   sigset_t before;
-  sigemptyset(&awaited);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
-    sigaddset(&awaited, number);
+  sigfillset(&awaited);
+  for (const int job_control : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&awaited, job_control);
   sigprocmask(SIG_BLOCK, &awaited, &before);
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &before);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int failure = posix_spawnp(&child, pointers[0], nullptr, &attributes, pointers.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  if (failure != 0) {
-    errno = failure;
-    return std::nullopt;
+  const pid_t child = fork();
+  if (child < 0) throw_system_error("cannot start a process");
+  if (child == 0) {
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    execvp(pointers[0], pointers.data());
+    const int cause = errno;
+    tell(fmt::format("cannot run {}: {}", words[0], std::strerror(cause)));
+    _exit(cause == ENOENT ? kNotFound : kNotRunnable);
   }
   int status = 0;
   for (siginfo_t signal{}; waitpid(child, &status, WNOHANG) == 0;) {
@@ -147,13 +156,11 @@ int run_record(const Arguments& arguments) {
   std::string list = fs::temp_directory_path() / "peakscope-captures-XXXXXX";
   close(mkstemp(list.data()));
   setenv(capture::kListVariable, list.c_str(), 1);
-  const std::optional<int> status = run_and_forward_signals(arguments.record.command);
-  const int cause = errno;
-  if (status) say_what_next(list, arguments.record.heap);
+  const int status = run_and_forward_signals(arguments.record.command);
+  const bool has_run = !WIFEXITED(status) || (WEXITSTATUS(status) != kNotFound && WEXITSTATUS(status) != kNotRunnable);
+  if (std::error_code unknown; has_run || fs::file_size(list, unknown) > 0) say_what_next(list, arguments.record.heap);
   unlink(list.c_str());
-  if (status) return pass_on(*status);
-  tell(fmt::format("cannot run {}: {}", arguments.record.command[0], std::strerror(cause)));
-  return cause == ENOENT ? 127 : 126;  // As a shell does.
+  return pass_on(status);
 }
 
 }  // namespace peakscope::cli

@@ -7,6 +7,7 @@
 #include "analyzer/analysis/memory_curve.hpp"
 #include "analyzer/convert/copy_events.hpp"
 #include "formats/chrome/batch.hpp"
+#include "formats/pks/reader.hpp"
 
 namespace peakscope {
 namespace {
@@ -36,7 +37,8 @@ std::string args_of(const Trace& trace, const Span& span) {
   std::string stack(trace.strings[trace.label(span).call_stack]);
   std::ranges::replace(stack, '\n', ';');
   if (!stack.empty()) return fmt::format(R"(,"args":{{"Call stack":{}}})", json::quote(stack));
-  return span.link == 0 ? "" : fmt::format(R"(,"args":{})", trace.strings[static_cast<StringId>(span.link)]);
+  const std::string args = trace.origin.format == Format::kCapture ? capture_args(trace, span) : "";
+  return args.empty() ? "" : R"(,"args":)" + args;
 }
 
 void write_track(const Trace& trace, const Track& track, TimeRange range, EventArray& out) {

@@ -6,6 +6,7 @@
 #include "analyzer/present/units.hpp"
 #include "formats/chrome/reader.hpp"
 #include "formats/json/tokens.hpp"
+#include "formats/pks/reader.hpp"
 
 namespace peakscope {
 
@@ -37,15 +38,15 @@ Grid span_stack(const Trace& trace, SpanRef ref, const std::vector<SpanRef>& enc
   return grid;
 }
 
-Grid event_args(const Trace& trace, uint64_t offset, int64_t link) {
+Grid event_args(const Trace& trace, uint64_t offset, const Span* span) {
   Grid grid{.fields = {{"arg", "Arg"}, {"value", "Value"}}};
   const auto add_row = [&](std::string_view key, std::string_view value) {
     std::string compact;
     json::append_minified(compact, value);
     grid.rows.push_back({json::decode('"' + std::string(key) + '"'), json::decode(compact)});
   };
-  if (trace.origin.format == Format::kCapture)
-    json::for_each_member(trace.strings[static_cast<StringId>(link)], add_row);
+  if (trace.origin.format == Format::kCapture && span != nullptr)
+    json::for_each_member(capture_args(trace, *span), add_row);
   if (trace.origin.format != Format::kChromeJson) return grid;
   json::for_each_member(read_event_text(trace, offset), [&](std::string_view field, std::string_view args) {
     if (field == "args") json::for_each_member(args, add_row);

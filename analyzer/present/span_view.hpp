@@ -12,8 +12,8 @@ Grid span_figures(const Trace& trace, SpanRef ref, const SpanDetails& details);
 /// The spans around one, innermost first, and then the frames that its own event states.
 Grid span_stack(const Trace& trace, SpanRef ref, const std::vector<SpanRef>& enclosing);
 
-/// The args of the event with this offset and, if it is a span, this link. It may read the file again. Throws Error.
-Grid event_args(const Trace& trace, uint64_t offset, int64_t link = 0);
+/// The args of the event at `offset`, which may be a span's. It may read the file again. Throws Error.
+Grid event_args(const Trace& trace, uint64_t offset, const Span* span = nullptr);
 
 /// Each step's time and, with a device, its peak there.
 Grid step_figures(const Trace& trace, const Selection& selection, const MemoryCurve* curve = nullptr);

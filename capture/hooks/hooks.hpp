@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #include "capture/heap.hpp"
@@ -40,22 +41,33 @@ template <typename Release>
 /// The definition of `symbol` that the program would have used, or null.
 void* find_next(const char* symbol);
 
-/// Looks its symbol up on first use: allocation starts before any constructor has run.
-template <typename Function>
+template <size_t kSize>
+struct Symbol {
+  constexpr Symbol(const char (&name)[kSize]) { std::copy_n(name, kSize, text); }
+  char text[kSize];
+};
+
+/// Looks its symbol up when this library is loaded, or at its first use if that comes sooner. A later lookup would
+/// clear the error that the program is about to ask dlerror for.
+template <Symbol kSymbol, typename Function>
 class Next {
  public:
-  explicit constexpr Next(const char* symbol) : symbol_(symbol) {}
-
-  Function* get() {
-    Function* found = function_.load(std::memory_order_relaxed);
-    if (found == nullptr) [[unlikely]]
-      function_.store(found = reinterpret_cast<Function*>(find_next(symbol_)), std::memory_order_relaxed);
-    return found;
+  static Function* get() {
+    static_cast<void>(&kIsLookedUp);
+    if (!is_known_) [[unlikely]]
+      look_up();
+    return function_;
   }
 
  private:
-  const char* symbol_;
-  std::atomic<Function*> function_ = nullptr;
+  static bool look_up() noexcept {
+    function_ = reinterpret_cast<Function*>(find_next(kSymbol.text));
+    return is_known_ = true;
+  }
+
+  static inline constinit Function* function_ = nullptr;
+  static inline constinit bool is_known_ = false;
+  static inline const bool kIsLookedUp = look_up();
 };
 
 }  // namespace peakscope::hooks

@@ -14,23 +14,19 @@ using namespace peakscope::hooks;
 void* peakscope::hooks::find_next(const char* symbol) {
   const bool was_resolving = std::exchange(this_thread.is_resolving, true);
   void* found = dlsym(RTLD_NEXT, symbol);
-  // A plugin, such as a Python extension, loads its C++ library for itself alone.
-  for (const char* library : {"libstdc++.so.6", "libc++.so.1"}) {
-    void* handle = found == nullptr ? dlopen(library, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-    if (handle != nullptr) found = dlsym(handle, symbol);
-  }
+  if (found == nullptr) dlerror();
   this_thread.is_resolving = was_resolving;
   return found;
 }
 
 namespace {
 
-constinit Next<void*(size_t)> next_malloc("malloc");
-constinit Next<void(void*)> next_free("free");
-
-void* forward_aligned(Next<void*(size_t, size_t)>& next, size_t alignment, size_t bytes) {
-  return allocate(bytes, [&] { return next.get()(alignment, bytes); });
+template <Symbol kSymbol, typename... Sizes>
+[[gnu::always_inline]] inline void* forward(size_t bytes, Sizes... sizes) {
+  return allocate(bytes, [&] { return Next<kSymbol, void*(Sizes...)>::get()(sizes...); });
 }
+
+[[gnu::constructor]] void on_load() { peakscope_hooks_are_ready(); }
 
 }  // namespace
 
@@ -38,23 +34,26 @@ void* forward_aligned(Next<void*(size_t, size_t)>& next, size_t alignment, size_
 extern "C" {
 
 void* malloc(size_t bytes) noexcept {
-  return allocate(bytes, [&] { return next_malloc.get()(bytes); });
+  // After a failed lookup the next one frees its message, so by the first message `free` must be known.
+  Next<"free", void(void*)>::get();
+  return forward<"malloc">(bytes, bytes);
 }
+void* calloc(size_t count, size_t size) noexcept { return forward<"calloc">(count * size, count, size); }
+void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
+  return forward<"aligned_alloc">(bytes, alignment, bytes);
+}
+void* memalign(size_t alignment, size_t bytes) noexcept { return forward<"memalign">(bytes, alignment, bytes); }
+void* valloc(size_t bytes) noexcept { return forward<"valloc">(bytes, bytes); }
+void* pvalloc(size_t bytes) noexcept { return forward<"pvalloc">(bytes, bytes); }
 
 void free(void* block) noexcept {
-  if (block != nullptr) release(block, [&] { next_free.get()(block); });
-}
-
-void* calloc(size_t count, size_t size) noexcept {
-  static constinit Next<void*(size_t, size_t)> next("calloc");
-  return allocate(count * size, [&] { return next.get()(count, size); });
+  if (block != nullptr) release(block, [&] { Next<"free", void(void*)>::get()(block); });
 }
 
 void* realloc(void* old, size_t bytes) noexcept {
-  static constinit Next<void*(void*, size_t)> next("realloc");
   return allocate(bytes, [&] {
     void* block = nullptr;
-    release(old, [&] { block = next.get()(old, bytes); });
+    release(old, [&] { block = Next<"realloc", void*(void*, size_t)>::get()(old, bytes); });
     // After a failure the old block lives on, though its free has been recorded.
     if (block == nullptr && old != nullptr && bytes > 0 && is_recording())
       peakscope_heap_allocated(old, malloc_usable_size(old));
@@ -69,37 +68,10 @@ void* reallocarray(void* old, size_t count, size_t size) noexcept {
 }
 
 int posix_memalign(void** out, size_t alignment, size_t bytes) noexcept {
-  static constinit Next<int(void**, size_t, size_t)> next("posix_memalign");
+  auto* next = Next<"posix_memalign", int(void**, size_t, size_t)>::get();
   int failure = 0;
-  allocate(bytes, [&] { return (failure = next.get()(out, alignment, bytes)) == 0 ? *out : nullptr; });
+  allocate(bytes, [&] { return (failure = next(out, alignment, bytes)) == 0 ? *out : nullptr; });
   return failure;
-}
-
-void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
-  static constinit Next<void*(size_t, size_t)> next("aligned_alloc");
-  return forward_aligned(next, alignment, bytes);
-}
-
-void* memalign(size_t alignment, size_t bytes) noexcept {
-  static constinit Next<void*(size_t, size_t)> next("memalign");
-  return forward_aligned(next, alignment, bytes);
-}
-
-void* valloc(size_t bytes) noexcept {
-  static constinit Next<void*(size_t)> next("valloc");
-  return allocate(bytes, [&] { return next.get()(bytes); });
-}
-
-void* pvalloc(size_t bytes) noexcept {
-  static constinit Next<void*(size_t)> next("pvalloc");
-  return allocate(bytes, [&] { return next.get()(bytes); });
-}
-
-int dlclose(void* handle) noexcept {
-  static constinit Next<int(void*)> next("dlclose");
-  const int result = next.get()(handle);
-  peakscope_library_unloaded();
-  return result;
 }
 
 bool peakscope_hooks_see_malloc() {

@@ -1,7 +1,8 @@
 // Every `new` and `delete`. The C++ library's call malloc, but those of allocators such as jemalloc do not.
-// A program that has linked the C++ library statically, and hidden it, has no next definition and gets malloc's.
+// A C program has no next definition, so its C++ plugins, such as Python's extensions, get malloc's.
 
-#include <algorithm>
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <new>
 
@@ -14,35 +15,37 @@ namespace {
 using Alignment = std::align_val_t;
 using NoThrow = const std::nothrow_t&;
 
-template <size_t kSize>
-struct Symbol {
-  constexpr Symbol(const char (&name)[kSize]) { std::copy_n(name, kSize, text); }
-  char text[kSize];
-};
-
-void* from_malloc(size_t bytes, NoThrow) { return malloc(bytes); }
-void* from_malloc(size_t bytes, Alignment alignment, NoThrow) {
+void* from_malloc(size_t bytes) { return malloc(bytes); }
+void* from_malloc(size_t bytes, NoThrow /*tag*/) { return malloc(bytes); }
+void* from_malloc(size_t bytes, Alignment alignment, NoThrow /*tag*/ = std::nothrow_t()) {
   return aligned_alloc(static_cast<size_t>(alignment), bytes);
 }
-template <typename... MaybeAlignment>
-void* from_malloc(size_t bytes, MaybeAlignment... alignment) {
-  void* block = from_malloc(bytes, alignment..., std::nothrow);
-  if (block == nullptr) std::abort();
-  return block;
+
+/// The definition in the C++ library of the plugin that has called.
+void* find_beside(const void* caller, const char* symbol) {
+  Dl_info module{};
+  void* plugin = dladdr(caller, &module) != 0 ? dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  void* found = plugin != nullptr ? dlsym(plugin, symbol) : nullptr;
+  if (found == nullptr) std::abort();
+  return found;
 }
 
 template <Symbol kSymbol, typename... More>
 [[gnu::always_inline]] inline void* forward_new(size_t bytes, More... more) {
-  static constinit Next<void*(size_t, More...)> next(kSymbol.text);
-  auto* function = next.get();
-  return allocate(bytes, [&] { return function != nullptr ? function(bytes, more...) : from_malloc(bytes, more...); });
+  using Function = void*(size_t, More...);
+  Function* next = Next<kSymbol, Function>::get();
+  if (next != nullptr) return allocate(bytes, [&] { return next(bytes, more...); });
+  void* block = from_malloc(bytes, more...);
+  // Only the real one can call the new-handler and throw.
+  return block != nullptr
+             ? block
+             : reinterpret_cast<Function*>(find_beside(__builtin_return_address(0), kSymbol.text))(bytes, more...);
 }
 
 template <Symbol kSymbol, typename... More>
 [[gnu::always_inline]] inline void forward_delete(void* block, More... more) {
-  static constinit Next<void(void*, More...)> next(kSymbol.text);
-  auto* function = next.get();
-  release(block, [&] { function != nullptr ? function(block, more...) : free(block); });
+  auto* next = Next<kSymbol, void(void*, More...)>::get();
+  release(block, [&] { next != nullptr ? next(block, more...) : free(block); });
 }
 
 }  // namespace

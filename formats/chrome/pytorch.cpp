@@ -41,14 +41,13 @@ SpanKind kind_of(std::string_view category, std::string_view name) {
 }
 
 Role role_of(SpanKind kind, std::string_view category, std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   switch (kind) {
     case SpanKind::kOperator: {
       const Role role = operator_role(name);
       return role == Role::kNone && category == "cpu_op" ? Role::kCustomOperator : role;
     }
     case SpanKind::kPythonFrame: return frame_role(name);
-    case SpanKind::kRuntimeCall: return has("Launch") && has("Kernel") ? Role::kKernelLaunch : Role::kNone;
+    case SpanKind::kRuntimeCall: return runtime_call_role(name);
     case SpanKind::kGeneric: return name.starts_with(kStepPrefix) ? Role::kStep : Role::kNone;
     default: return Role::kNone;
   }

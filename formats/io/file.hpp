@@ -26,6 +26,10 @@ class InputFile {
   /// The share of the file up to the furthest byte read; 0 for a pipe.
   double progress() const;
   void throw_if_changed() const;
+  /// Its size when it was opened, and now. 0 for a pipe.
+  std::pair<uint64_t, uint64_t> sizes() const {
+    return pipe_ ? std::pair<uint64_t, uint64_t>() : std::pair(opened_as_.first, size_and_time().first);
+  }
 
  private:
   void spool_until(uint64_t offset);

@@ -243,11 +243,12 @@ inline bool Repairer::read_string(Place place) {
 /// The closing quote of the string at `at_`. Once a quote has turned out to be part of the text, braces count too:
 /// a name can hold a whole JSON object. If they do not balance soon, they were just characters.
 size_t Repairer::find_string_end(Place place) {
-  constexpr size_t kLongestEmbeddedObject = size_t{1} << 20;
+  constexpr size_t kLongestEmbeddedObject = size_t{64} << 10;
   size_t inside_braces = kNowhere;
   size_t escaped_end = kNowhere;
   bool has_inner_quote = false;
   bool has_stray_closer = false;
+  int phases = 0;
   int64_t braces = 0;
   for (size_t at = at_ + 1; at < text_.size(); ++at) {
     const char next = text_[at];
@@ -266,6 +267,9 @@ size_t Repairer::find_string_end(Place place) {
       if (escaped_end != kNowhere && !saw_end_of_text_) return escaped_end;  // A path that ends in a backslash.
       if (has_stray_closer && follows_an_object(text_, text_.find_last_not_of(kSpace, at - 1)))
         return inside_braces;  // The string was never closed.
+      // Nor does one hold two events. Without a bound, each broken event would be followed to the end of the text.
+      phases += text_.substr(at).starts_with("\"ph\"") ? 1 : 0;
+      if (phases > 1 || at - at_ > kLongestEmbeddedObject) return inside_braces;
       has_inner_quote = true;
     }
   }

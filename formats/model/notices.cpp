@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "formats/pks/layout.hpp"
+
 namespace peakscope {
 namespace {
 
@@ -18,6 +20,8 @@ struct Wording {
   std::string_view treatment;
   bool has_place = true;
 };
+
+constexpr std::string_view kNoCuda = "CUDA was not recorded";
 
 // In the order of NoticeKind.
 constexpr auto kWordings = std::to_array<Wording>({
@@ -49,7 +53,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"unknown_name", kRemark, "names that PyTorch replaced with \"unknown\"", "it does so for tabs and non-ASCII text"},
     {"history_missing", kAffectsResults, "devices without allocation history",
      "only the final state is shown; call torch.cuda.memory._record_memory_history() first"},
-    {"not_closed", kAffectsResults, "the program was killed, replaced itself or still runs",
+    {"not_closed", kAffectsResults, "the program was killed, left by _exit or exec, or still runs",
      "all that it recorded is here", false},
     {"lost_events", kAffectsResults, "events that could not be recorded",
      "the file had stopped growing, or a signal handler interrupted the recorder", false},
@@ -58,6 +62,13 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"symbols_missing", kAffectsResults, "programs or libraries that have changed or gone",
      "their frames are shown as addresses", false},
     {"unknown_record", kRemark, "chunks or records of a later version", "skipped"},
+    {"cuda_dropped", kAffectsResults, "CUDA records that CUPTI dropped", "they are missing", false},
+    {"cuda_untimed", kAffectsResults, "CUDA records without a time", "left out", false},
+    {"cuda_not_built", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[1], false},
+    {"cuda_no_driver", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[2], false},
+    {"cuda_no_cupti", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[3], false},
+    {"cuda_other_profiler", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[4], false},
+    {"cuda_refused", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[5], false},
 });
 static_assert(kWordings.size() == static_cast<size_t>(NoticeKind::kCount));
 

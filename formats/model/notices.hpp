@@ -41,6 +41,13 @@ enum class NoticeKind : uint8_t {
   kOldestEventsDropped,
   kSymbolsMissing,
   kUnknownRecord,
+  kCudaDropped,
+  kCudaUntimed,
+  kCudaNotBuilt,  ///< From here on in the order of pks::CudaStatus.
+  kCudaNoDriver,
+  kCudaNoCupti,
+  kCudaOtherProfiler,
+  kCudaRefused,
   kCount,
 };
 

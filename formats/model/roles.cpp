@@ -49,6 +49,11 @@ Role operator_role(std::string_view name) {
   return Role::kNone;
 }
 
+Role runtime_call_role(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  return has("Launch") && has("Kernel") ? Role::kKernelLaunch : Role::kNone;
+}
+
 Role frame_role(std::string_view frame) {
   if (frame.starts_with(kModulePrefix)) return Role::kModule;
   const size_t line_end = frame.find("): ");

@@ -15,6 +15,8 @@ constexpr std::string_view kModulePrefix = "nn.Module: ";
 /// What PyTorch's operator or annotation of this name does.
 Role operator_role(std::string_view name);
 
+Role runtime_call_role(std::string_view name);
+
 /// What a Python frame such as `train.py(12): main` is: a module's call or set-up, the user's code, or none.
 Role frame_role(std::string_view frame);
 

@@ -139,6 +139,7 @@ struct Launch {
   int64_t external_id = 0;
   SpanRef call;      ///< The runtime call that launched it, if recorded.
   SpanRef launcher;  ///< `call` if a host span surrounds that, else the operator with `external_id`.
+  StringId args{};   ///< In a capture, the work's args as members of a JSON object.
 };
 
 struct MemoryRecord {

@@ -54,22 +54,47 @@ inline LabelIndex EventReader::label_of(uint32_t name) {
   return labels_[name];
 }
 
-void EventReader::switch_thread(const Record& record) {
-  const ThreadInfo info = thread_info(record);
-  const auto [entry, is_new] = tracks_.try_emplace(info.thread_id, static_cast<TrackIndex>(trace_.tracks.size()));
+TrackIndex EventReader::track_of(uint64_t thread_id) {
+  const auto [entry, is_new] = tracks_.try_emplace(thread_id, static_cast<TrackIndex>(trace_.tracks.size()));
   if (is_new) {
     trace_.tracks.push_back({.process_id = trace_.strings.intern(std::to_string(header_.process_id)),
-                             .thread_id = trace_.strings.intern(std::to_string(info.thread_id)),
+                             .thread_id = trace_.strings.intern(std::to_string(thread_id)),
                              .process_name = trace_.strings.intern(text_of(header_.program))});
     threads_.emplace_back();
   }
-  if (std::exchange(track_, entry->second) != entry->second) open_.clear();
+  return entry->second;
+}
+
+void EventReader::switch_thread(const Record& record) {
+  const auto info = record.as<ThreadInfo>();
+  const TrackIndex track = track_of(info.thread_id & UINT32_MAX);
+  if (std::exchange(track_, track) != track) open_.clear();
   last_ticks_ = base_ticks_ = bounded(info.anchor.ticks);
+  if (is_checkpoint_) checkpoint_ticks_ = base_ticks_;
   clock_.add(info.anchor);
   if (Thread& thread = threads_[track_]; base_ticks_ >= thread.named_at && info.system_name[0] != '\0') {
     thread.named_at = base_ticks_;
     thread.name = record.id;
     trace_.tracks[track_].thread_name = trace_.strings.intern(text_of(info.system_name));
+  }
+}
+
+void EventReader::add_late_event(const Record& record, uint64_t offset) {
+  switch (record.kind) {
+    case Kind::kDeviceWork: return device_events_.add_work(record, offset);
+    case Kind::kApiCall: return device_events_.add_call(record, offset);
+    case Kind::kLateCounter:
+      return counters_[record.id].push_back({bounded(record.word(0)), std::bit_cast<double>(record.word(1))});
+    case Kind::kDeviceMemory: {
+      const auto [ticks, address, bytes, correlation] = record.as<DeviceBlock>();
+      const MemoryRecord event{.time = bounded(ticks),
+                               .bytes = bytes == 0 ? -1 : std::min(bounded(bytes), kLargestSize - 1),
+                               .address = bounded(address),
+                               .track = track_};
+      device_memory_.emplace_back(record.id, event, static_cast<uint32_t>(correlation));
+      return;
+    }
+    default: trace_.notices.add(NoticeKind::kUnknownRecord, offset);
   }
 }
 
@@ -100,20 +125,24 @@ inline void EventReader::add_event(const Record& record, int64_t ticks, uint64_t
     case Kind::kCounter: counters_[record.id].push_back({ticks, std::bit_cast<double>(record.word(0))}); break;
     case Kind::kAllocation: {
       const auto bytes = static_cast<int64_t>(record.word(1) & ((Word{1} << kDeviceShift) - 1));
-      memory_[static_cast<uint32_t>(record.word(1) >> kDeviceShift)].push_back(
-          {.time = ticks, .bytes = bytes, .address = address, .track = track_, .stack = record.id & kLargestId});
+      memory_[static_cast<uint32_t>(record.word(1) >> kDeviceShift)].push_back({.time = is_checkpoint_ ? 0 : ticks,
+                                                                                .bytes = bytes,
+                                                                                .address = address,
+                                                                                .track = track_,
+                                                                                .stack = record.id & kLargestId});
       break;
     }
     case Kind::kFree:
       memory_[record.id].push_back({.time = ticks, .bytes = -1, .address = address, .track = track_});
       break;
-    default: trace_.notices.add(NoticeKind::kUnknownRecord, offset);
+    default: add_late_event(record, offset);
   }
 }
 
 bool EventReader::add_chunk(const ChunkHeader& chunk, std::span<const Word> words) {
   // A thread's events get distinct times, so that the order of a scope and an allocation never rests on a tie.
-  const int64_t gap = chunk.type == ChunkType::kCheckpoint ? 0 : clock_.smallest_gap();
+  is_checkpoint_ = chunk.type == ChunkType::kCheckpoint;
+  const int64_t gap = is_checkpoint_ ? 0 : clock_.smallest_gap();
   track_ = kNoIndex;
   return for_each_record(words, [&](const Record& record, size_t place) {
     if (record.kind == Kind::kThread) return switch_thread(record);
@@ -162,7 +191,8 @@ void EventReader::finish_memory(uint32_t device_name, Column<MemoryRecord>& even
   absl::flat_hash_map<int64_t, int64_t> sizes;
   sort_by_time(events);
   for (MemoryRecord event : events) {
-    event.time = clock_.time_of(event.time);
+    // A checkpoint's blocks have sorted first, before even a free that is older than it but came late.
+    event.time = clock_.time_of(std::max(event.time, checkpoint_ticks_));
     // An address that is allocated twice has lost its free, or the file grew while it was read.
     int64_t& size = sizes[event.address];
     if (size > 0)
@@ -181,6 +211,11 @@ void EventReader::finish_memory(uint32_t device_name, Column<MemoryRecord>& even
 void EventReader::finish(Definitions& definitions) {
   clock_.finish();
   add_keyed_spans();
+  device_events_.name_labels([&](uint32_t name) { return definitions.label_of(name); });
+  for (auto& [device, event, correlation] : device_memory_) {
+    device_events_.place(event, correlation);
+    memory_[device].push_back(event);
+  }
   for (const auto& [label, name] : names_) trace_.labels[label] = definitions.label_of(name);
   for (TrackIndex index = 0; index < trace_.tracks.size(); ++index) finish_track(index, definitions);
   for (Instant& instant : trace_.instants) instant.time = clock_.time_of(instant.time);
@@ -189,8 +224,8 @@ void EventReader::finish(Definitions& definitions) {
     trace_.counters.push_back({trace_.tracks[0].process_id, definitions.label_of(name).name, std::move(samples)});
   }
   for (auto& [name, events] : memory_) finish_memory(name, events, definitions);
-  std::erase_if(trace_.memory, [](const DeviceMemory& memory) { return memory.records.empty(); });
-  for (const DeviceMemory& memory : trace_.memory) trace_.memory_events += memory.records.size();
+  std::erase_if(trace_.memory, [](const auto& memory) { return memory.records.empty(); });
+  for (const auto& memory : trace_.memory) trace_.memory_events += memory.records.size();
 }
 
 }  // namespace peakscope::pks

@@ -3,6 +3,7 @@
 #include "formats/model/finish.hpp"
 #include "formats/pks/clock.hpp"
 #include "formats/pks/definitions.hpp"
+#include "formats/pks/device_events.hpp"
 
 namespace peakscope::pks {
 
@@ -32,6 +33,8 @@ class EventReader {
     bool is_start;
   };
 
+  TrackIndex track_of(uint64_t thread_id);
+  void add_late_event(const Record& record, uint64_t offset);
   void switch_thread(const Record& record);
   void add_event(const Record& record, int64_t ticks, uint64_t offset);
   void end_scope(int64_t ticks, uint64_t offset);
@@ -51,8 +54,13 @@ class EventReader {
   std::map<uint32_t, Column<MemoryRecord>> memory_;  ///< By device name. A free has -1 bytes.
   std::map<uint32_t, Column<CounterSample>> counters_;
 
+  DeviceEvents device_events_{trace_, [this](uint64_t thread_id) { return track_of(thread_id); }};
+  std::vector<std::tuple<uint32_t, MemoryRecord, uint32_t>> device_memory_;  ///< With device name and correlation.
+  int64_t checkpoint_ticks_ = 0;
+
   // Of the run of records that is being read.
   TrackIndex track_ = kNoIndex;
+  bool is_checkpoint_ = false;
   int64_t base_ticks_ = 0;
   int64_t last_ticks_ = 0;
   std::vector<size_t> open_;

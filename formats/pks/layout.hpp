@@ -24,6 +24,13 @@ struct Anchor {
   uint64_t nanoseconds = 0;  ///< CLOCK_MONOTONIC.
 };
 
+/// Why CUDA is not recorded although it was asked for.
+enum class CudaStatus : uint64_t { kFine, kNotBuilt, kNoDriver, kNoCupti, kOtherProfiler, kRefused };
+
+inline constexpr auto kCudaStatusTexts = std::to_array<std::string_view>(
+    {"", "Peakscope was built without the CUDA toolkit", "no working NVIDIA driver was found",
+     "no libcupti of CUDA 12.4 or later was found", "another profiler is attached", "CUPTI refused to start"});
+
 struct FileHeader {
   std::array<char, 8> magic{};
   uint32_t version = 0;
@@ -36,8 +43,11 @@ struct FileHeader {
   uint32_t process_id = 0;
   int32_t rank = -1;
   std::array<char, 64> program{};
+  CudaStatus cuda_status = CudaStatus::kFine;
+  uint64_t cuda_dropped = 0;
+  uint64_t cuda_without_time = 0;
 };
-static_assert(sizeof(FileHeader) == 144);
+static_assert(sizeof(FileHeader) == 168);
 
 enum class ChunkType : uint32_t { kUnused = 1, kDefinitions, kEvents, kCheckpoint };
 
@@ -61,6 +71,10 @@ enum class Kind : uint8_t {
   kCounter,
   kAllocation,
   kFree,
+  kDeviceWork,
+  kApiCall,
+  kDeviceMemory,
+  kLateCounter,
 };
 
 constexpr uint32_t kLargestId = (1U << 24) - 1;
@@ -87,6 +101,38 @@ struct ModuleInfo {
   uint64_t build_id_bytes = 0;
 };
 
+// What CUPTI reports comes late, so these payloads bear their own times, in ticks.
+
+struct DeviceWork {
+  enum class Kind : uint32_t { kKernel, kCopy, kFill, kWait };
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint32_t correlation = 0;
+  uint32_t device = 0;
+  uint32_t stream = 0;
+  Kind kind = Kind::kKernel;
+  uint64_t bytes = 0;
+  uint64_t graph_node = 0;
+  std::array<int32_t, 3> grid{};
+  std::array<int32_t, 3> block{};
+  uint32_t registers = 0;
+  uint32_t shared_bytes = 0;
+};
+
+struct ApiCall {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint32_t correlation = 0;
+  uint32_t thread_id = 0;
+};
+
+struct DeviceBlock {
+  uint64_t ticks = 0;
+  uint64_t address = 0;
+  uint64_t bytes = 0;  ///< 0 for a free.
+  uint64_t correlation = 0;
+};
+
 constexpr uint64_t file_stamp(uint64_t size, uint64_t modified_seconds) { return (size << 32) ^ modified_seconds; }
 
 constexpr Word head(Kind kind, size_t words, uint32_t id, uint64_t ticks = 0) {
@@ -104,14 +150,17 @@ struct Record {
 
   /// Zero if the record is too short.
   Word word(size_t index) const { return index < words.size() ? words[index] : 0; }
+
+  /// The payload, with zeros for what it lacks.
+  template <typename Payload>
+  Payload as() const {
+    std::array<Word, words_for(sizeof(Payload))> padded{};
+    for (size_t index = 0; index < padded.size(); ++index) padded[index] = word(index);
+    return std::bit_cast<Payload>(padded);
+  }
 };
 
 using ThreadWords = std::array<Word, words_for(sizeof(ThreadInfo))>;
-
-inline ThreadInfo thread_info(const Record& record) {
-  return std::bit_cast<ThreadInfo>(
-      ThreadWords{record.word(0), record.word(1), record.word(2), record.word(3), record.word(4)});
-}
 
 /// Calls `visit(record, place)` up to the first word that is zero. Returns false if a record runs past the end.
 template <typename Visit>

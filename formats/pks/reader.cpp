@@ -27,6 +27,18 @@ FileHeader read_header(Input& input) {
   return header;
 }
 
+void add_notices(const FileHeader& header, Notices& notices) {
+  const auto add = [&](NoticeKind kind, uint64_t count) { notices.add(kind, 0, std::min<uint64_t>(count, INT64_MAX)); };
+  add(NoticeKind::kNotClosed, header.is_closed == 0 ? 1 : 0);
+  add(NoticeKind::kLostEvents, header.lost_events);
+  add(NoticeKind::kOldestEventsDropped, header.first_generation != 0 ? 1 : 0);
+  add(NoticeKind::kCudaDropped, header.cuda_dropped);
+  add(NoticeKind::kCudaUntimed, header.cuda_without_time);
+  if (const auto status = static_cast<uint64_t>(std::min(header.cuda_status, CudaStatus::kRefused)); status != 0) {
+    add(static_cast<NoticeKind>(static_cast<uint64_t>(NoticeKind::kCudaNotBuilt) + status - 1), 1);
+  }
+}
+
 class CaptureReader {
  public:
   CaptureReader(Input& input, const FileHeader& header, const ReadOptions& options)
@@ -38,9 +50,7 @@ class CaptureReader {
     read_definitions(definitions);
     events_.finish(definitions);
     finish_trace(trace_);
-    trace_.notices.add(NoticeKind::kNotClosed, 0, header_.is_closed == 0 ? 1 : 0);
-    trace_.notices.add(NoticeKind::kLostEvents, 0, std::min<uint64_t>(header_.lost_events, INT64_MAX));
-    trace_.notices.add(NoticeKind::kOldestEventsDropped, 0, header_.first_generation != 0 ? 1 : 0);
+    add_notices(header_, trace_.notices);
     trace_.notices.add(NoticeKind::kSymbolsMissing, 0, definitions.missing_modules());
     trace_.origin = {.format = Format::kCapture,
                      .producer = "libpeakscope",
@@ -83,7 +93,7 @@ class CaptureReader {
     constexpr uint64_t kBytesPerWord = 48;
     const std::unique_ptr<Stream> stream = input_.open_at(offset_ = header_.length);
     uint64_t words_kept = 0;
-    for (ChunkHeader chunk; read_chunk(*stream, chunk); offset_ += chunk.length) {
+    for (ChunkHeader chunk; !is_past_opening() && read_chunk(*stream, chunk); offset_ += chunk.length) {
       if (chunk.type == ChunkType::kDefinitions) {
         definition_chunks_[chunk.position] = {offset_, words_};
       } else if (is_current(chunk)) {
@@ -98,12 +108,30 @@ class CaptureReader {
     }
   }
 
+  /// A program may write faster than this reads, so its events count up to where the file ended when it was opened.
+  bool is_past_opening() const {
+    const auto [then, now] = input_.file().sizes();
+    return now > then && offset_ >= then;
+  }
+
+  void find_later_definitions() {
+    const uint64_t end = input_.file().sizes().second;
+    ChunkHeader chunk;
+    for (uint64_t at = offset_; at < end && read_into(*input_.open_at(at), std::span(&chunk, 1)) == sizeof chunk &&
+                                chunk.length > sizeof chunk;
+         at += chunk.length) {
+      if (chunk.type == ChunkType::kDefinitions && read_chunk(*input_.open_at(at), chunk))
+        definition_chunks_[chunk.position] = {at, words_};
+    }
+  }
+
   void read_definitions(Definitions& definitions) {
     // A running program may have defined more since, which the later events use.
     if (header_.is_closed == 0 && !definition_chunks_.empty()) {
       DefinitionChunk& latest = definition_chunks_.rbegin()->second;
       read_into(*input_.open_at(latest.offset + sizeof(ChunkHeader)), std::span(latest.words));
     }
+    if (is_past_opening()) find_later_definitions();
     for (const auto& [position, chunk] : definition_chunks_) {
       for_each_record(chunk.words, [&, offset = chunk.offset](const Record& record, size_t /*place*/) {
         if (!definitions.add(record)) trace_.notices.add(NoticeKind::kUnknownRecord, offset);
@@ -123,6 +151,15 @@ class CaptureReader {
 
 }  // namespace
 }  // namespace pks
+
+std::string capture_args(const Trace& trace, const Span& span) {
+  const Label& label = trace.label(span);
+  if (label.kind == SpanKind::kRuntimeCall) return fmt::format(R"({{"correlation":{}}})", span.link);
+  if (label.kind == SpanKind::kDeviceMarker) return fmt::format(R"({{"device":{}}})", label.device.number);
+  if (!is_device_work(label.kind)) return std::string(trace.strings[static_cast<StringId>(span.link)]);
+  const Launch& launch = trace.launches[static_cast<size_t>(span.link)];
+  return fmt::format(R"({{{},"correlation":{}}})", trace.strings[launch.args], launch.correlation);
+}
 
 Trace read_capture(Input& input, const ReadOptions& options) {
   constexpr int kMostAttempts = 20;

@@ -16,10 +16,10 @@ struct Description {
 };
 
 /// A file that has changed costs the args, not the rest.
-Grid read_args(const Document& document, uint64_t offset, int64_t link = 0) {
+Grid read_args(const Document& document, uint64_t offset, const Span* span = nullptr) {
   const std::scoped_lock lock(document.input_mutex);
   try {
-    return event_args(document.trace, offset, link);
+    return event_args(document.trace, offset, span);
   } catch (const Error& error) {
     return {{{"error", "The args cannot be read"}}, {{error.what()}}};
   }
@@ -151,7 +151,7 @@ void TimelineView::describe(SpanRef ref) {
     return Description{
         details.launches, span_figures(trace, ref, details),
         span_stack(trace, ref, enclosing_spans(trace, document->lanes, ref.track, {span.start, span.end})),
-        read_args(*document, span.offset, span.link)};
+        read_args(*document, span.offset, &span)};
   };
   describing_.start(work, [this](Description description) {
     canvas_->scene().arrows = std::move(description.launches);

@@ -1,6 +1,8 @@
 // Programs that test_capture.py records. Usage: scenarios NAME [ARGUMENT...]
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -9,6 +11,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csetjmp>
 #include <csignal>
 #include <functional>
 #include <iostream>
@@ -255,6 +258,42 @@ void close_everything(const Arguments& /*arguments*/) {
   const int own = open("own.txt", O_RDWR | O_CREAT, 0600);
   for (int number = own + 1; number < 600; ++number) dup2(own, number);
   for (int index = 0; index < 100'000; ++index) PEAKSCOPE_SCOPE("scope");
+  leak_here();
+}
+
+void load_missing_plugin(const Arguments& /*arguments*/) {
+  if (dlopen("no-such-plugin.so", RTLD_NOW) != nullptr) return;
+  delete[] static_cast<char*>(keep(new (std::nothrow) char[5]));
+  free(keep(valloc(5)));
+  std::cout << dlerror();
+}
+
+/// The child inherits the loader's lock from a thread that it lacks.
+void fork_inside_loader(const Arguments& /*arguments*/) {
+  std::atomic<int> stage = 0;
+  const std::jthread holder([&] {
+    dl_iterate_phdr(
+        [](dl_phdr_info*, size_t, void* data) {
+          auto& own = *static_cast<std::atomic<int>*>(data);
+          for (own = 1; own == 1;) free(keep(malloc(3)));
+          return 1;
+        },
+        &stage);
+  });
+  while (stage == 0) std::this_thread::yield();
+  fork_and_wait();
+  stage = 2;
+}
+
+void jump_out_of_handlers(const Arguments& /*arguments*/) {
+  static sigjmp_buf target;
+  static volatile int jumps = 0;
+  static_cast<void>(std::signal(SIGALRM, [](int) { siglongjmp(target, 1); }));
+  const peakscope::MemoryDevice device("pool");
+  if (sigsetjmp(target, 1) != 0) jumps = jumps + 1;
+  if (jumps < 50) ualarm(200, 0);
+  while (jumps < 50) device.freed(address_of(1));
+  device.allocated(address_of(2), 777);
 }
 
 }  // namespace
@@ -269,6 +308,9 @@ int main(int argc, char** argv) {
                                                                     {"many-scopes", many_scopes},
                                                                     {"known-heap", known_heap},
                                                                     {"turmoil", turmoil},
+                                                                    {"missing-plugin", load_missing_plugin},
+                                                                    {"fork-inside-loader", fork_inside_loader},
+                                                                    {"jumps", jump_out_of_handlers},
                                                                     {"two-callers", two_callers},
                                                                     {"close-everything", close_everything}};
   scenarios.at(argv[1])({argv + 2, argv + argc});

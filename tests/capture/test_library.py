@@ -12,7 +12,7 @@ def check_everything(peakscope, rows, path):
     table = rows(path)
     assert set(table) == {"ProfilerStep*", "load", "request", "wait"}
     assert 50e6 <= table["wait"]["cpu_time_ns"] <= table["load"]["cpu_time_ns"]
-    assert 50e6 <= table["request"]["cpu_time_ns"]
+    assert table["request"]["cpu_time_ns"] >= 50e6
     devices = {each["device"]: each for each in peakscope.json("memory", path)["devices"]}
     assert (devices["arena"]["peak_bytes"], devices["arena"]["end_bytes"], devices["cuda:1"]["end_bytes"]) == (
         1000,

@@ -30,7 +30,8 @@ def test_known_allocations_give_exact_figures(peakscope, scenarios, rows, alloca
     line = 1 + next(
         n for n, text in enumerate((HERE / "scenarios.cpp").read_text().splitlines()) if "The leak." in text
     )
-    [leak] = [share for share in heap["at_end"]["by_source"] if share["bytes"] == 12_345]
+    leak = heap["at_end"]["by_source"][0]
+    assert leak["bytes"] == 12_345
     assert leak["name"].endswith(f"scenarios.cpp({line}): leak_here")
 
 
@@ -74,9 +75,24 @@ def test_forks_signals_cancellation_and_exceptions_do_no_harm(peakscope, scenari
 
 
 def test_a_program_that_reuses_the_captures_descriptor_keeps_its_file(peakscope, scenarios, rows, tmp_path):
-    peakscope("record", "-o", "out.pks", "--", scenarios, "close-everything")
+    peakscope("record", "--heap", "-o", "out.pks", "--", scenarios, "close-everything")
     assert (tmp_path / "own.txt").read_bytes() == b""
     assert rows("out.pks")["scope"]["calls"] == 100_000
+
+
+def test_the_loaders_errors_and_lock_are_left_alone(peakscope, scenarios):
+    assert "no-such-plugin.so" in peakscope("record", "--heap", "--", scenarios, "missing-plugin").stdout
+    peakscope("record", "--heap", "--", scenarios, "fork-inside-loader")
+
+
+def test_recording_goes_on_after_a_jump_out_of_a_signal_handler(peakscope, scenarios):
+    peakscope("record", "-o", "out.pks", "--", scenarios, "jumps")
+    assert peakscope.json("memory", "out.pks")["devices"][0]["end_bytes"] == 777
+
+
+def test_a_program_that_allocates_nothing_shows_nothing(peakscope):
+    peakscope("record", "--heap", "-o", "out.pks", "--", "true")
+    assert peakscope.json("memory", "out.pks")["devices"] == []
 
 
 def test_streams_arguments_and_the_exit_status_pass_through(peakscope):

@@ -137,6 +137,12 @@ TEST(Repair, AnUnreadableEventCostsNoOtherAndInventsNone) {
   }
 }
 
+TEST(Repair, ManyUnreadableEventsAreSkippedOneByOne) {
+  const Trace trace = read_trace(project_file("tests/data/fuzzed/many-unreadable.json.gz"));
+  const std::vector<Notice> notices = trace.notices.list();
+  EXPECT_GT(std::ranges::find(notices, NoticeKind::kUnreadableText, &Notice::kind)->count, 2000U);
+}
+
 TEST(Repair, ReadsOnAfterAnEarlyEnd) {
   const std::string a = span("a", 1, 2);
   const std::string b = span("b", 3, 4);

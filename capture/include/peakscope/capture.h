@@ -26,6 +26,8 @@ typedef struct peakscope_options {
   uint64_t max_bytes;                 /* Past it the oldest events go; 0 for no limit. */
   uint32_t counter_interval_ms;       /* Of the system counters; 0 for none. */
   const peakscope_schedule* schedule; /* Null records everything. */
+  int cuda;                           /* Also what the GPUs do, and NVTX ranges. */
+  int mirror_to_nvtx;                 /* Each scope is also an NVTX range, for Nsight. */
 } peakscope_options;
 
 typedef struct peakscope_arg {

@@ -81,6 +81,8 @@ struct Options {
   uint64_t max_bytes = 0;                           ///< Past it the oldest events go; 0 for no limit.
   std::chrono::milliseconds counter_interval{500};  ///< Of the system counters; 0 for none.
   std::optional<Schedule> schedule = std::nullopt;
+  bool cuda = false;            ///< Also what the GPUs do, and NVTX ranges.
+  bool mirror_to_nvtx = false;  ///< Each scope is also an NVTX range, for Nsight.
 };
 
 /// Records while it exists. Throws std::invalid_argument for options that contradict each other, but never for a file
@@ -97,7 +99,9 @@ class Session {
                                                    options.heap ? 1 : 0,
                                                    options.max_bytes,
                                                    static_cast<uint32_t>(options.counter_interval.count()),
-                                                   options.schedule ? &steps : nullptr};
+                                                   options.schedule ? &steps : nullptr,
+                                                   options.cuda ? 1 : 0,
+                                                   options.mirror_to_nvtx ? 1 : 0};
     detail::throw_if<std::invalid_argument>(PEAKSCOPE_CALL(peakscope_start(&plain)));
   }
   Session(const Session&) = delete;

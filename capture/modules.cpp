@@ -1,0 +1,116 @@
+#include "capture/modules.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <peakscope/capture.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "capture/recorder.hpp"
+
+namespace peakscope::capture {
+namespace {
+
+struct Seen {
+  const link_map* map = nullptr;
+  uint32_t file = 0;  ///< The latest that defines it.
+};
+
+struct SeenModules {
+  std::pmr::map<void*, Seen> by_start{own_memory()};
+};
+
+std::string_view build_id_of(const dl_phdr_info& module) {
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    if (segment.p_type != PT_NOTE) continue;
+    const auto aligned = [&](size_t size) {
+      return segment.p_align == 8 ? (size + 7) & ~size_t{7} : (size + 3) & ~size_t{3};
+    };
+    const auto* notes =
+        reinterpret_cast<const char*>(module.dlpi_addr + segment.p_vaddr);  // NOLINT(performance-no-int-to-ptr)
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
+      const auto& note = *reinterpret_cast<const ElfW(Nhdr)*>(notes + at);
+      at += aligned(sizeof note + note.n_namesz);
+      if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= 64) return {notes + at, note.n_descsz};
+      at += aligned(note.n_descsz);
+    }
+  }
+  return "";
+}
+
+/// The path by which a module can be found later, from any folder.
+std::string_view path_of(const dl_phdr_info& module, std::span<char> buffer) {
+  const std::string_view name = module.dlpi_name;
+  if (name.empty())
+    return {buffer.data(),
+            static_cast<size_t>(std::max<ssize_t>(readlink("/proc/self/exe", buffer.data(), buffer.size()), 0))};
+  size_t size = 0;
+  if (!name.starts_with('/') && getcwd(buffer.data(), buffer.size()) != nullptr) {
+    size = std::strlen(buffer.data());
+    buffer[size++] = '/';
+  }
+  return {buffer.data(), size + name.copy(buffer.data() + size, buffer.size() - size)};
+}
+
+void define_module(const dl_phdr_info& module) {
+  static std::array<char, kLargestPayload> payload;  // Under the lock. A thread's stack may be small.
+  pks::ModuleInfo info{.start = UINT64_MAX, .bias = module.dlpi_addr};
+  for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    info.start = std::min<uint64_t>(info.start, info.bias + segment.p_vaddr);
+    info.end = std::max<uint64_t>(info.end, info.bias + segment.p_vaddr + segment.p_memsz);
+  }
+  payload = {};
+  info.build_id_bytes = build_id_of(module).copy(&payload[sizeof info], payload.size());
+  const size_t path_start = sizeof info + info.build_id_bytes;
+  const std::string_view path =
+      path_of(module, std::span(payload).subspan(path_start, payload.size() - path_start - 1));
+  if (struct stat file{}; stat(path.data(), &file) == 0) info.file_stamp = pks::file_stamp(file.st_size, file.st_mtime);
+  std::memcpy(payload.data(), &info, sizeof info);
+  Recorder::get().define(Kind::kModule, 0, std::string_view(payload.data(), path_start + path.size()));
+}
+
+void forget_unloaded_modules() {
+  const Recorder::Lock lock;
+  const auto is_gone = [](const auto& entry) {
+    dl_find_object found{};
+    return _dl_find_object(entry.first, &found) != 0 || found.dlfo_link_map != entry.second.map;
+  };
+  if (std::erase_if(immortal<SeenModules>().by_start, is_gone) > 0) ++unloads;
+}
+
+// Looked up early, because a lookup would clear the program's dlerror.
+auto* const next_dlclose = reinterpret_cast<int (*)(void*)>(dlsym(RTLD_NEXT, "dlclose"));
+
+}  // namespace
+
+void note_module_at(uintptr_t address) {
+  // Unlike dl_iterate_phdr, this takes no lock.
+  dl_find_object found{};
+  if (_dl_find_object(reinterpret_cast<void*>(address - 1), &found) != 0) return;  // NOLINT(performance-no-int-to-ptr)
+  Seen& seen = immortal<SeenModules>().by_start[found.dlfo_map_start];
+  const bool is_defined = seen.map == found.dlfo_link_map && seen.file == current_file;
+  if (is_defined || !Recorder::get().open_file()) return;
+  seen = {found.dlfo_link_map, current_file};
+  const auto* start = static_cast<const char*>(found.dlfo_map_start);
+  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(start);
+  if (seen.map->l_name[0] == '\0') {  // The program's own mapping may have gaps, so its start says nothing.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    define_module({seen.map->l_addr, "", reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)),
+                   static_cast<ElfW(Half)>(getauxval(AT_PHNUM))});
+  } else if (std::memcmp(start, ELFMAG, SELFMAG) == 0) {
+    define_module({seen.map->l_addr, seen.map->l_name, reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff),
+                   header.e_phnum});
+  }
+}
+
+}  // namespace peakscope::capture
+
+extern "C" PEAKSCOPE_API int dlclose(void* handle) noexcept {
+  using namespace peakscope::capture;
+  const int result =
+      (next_dlclose != nullptr ? next_dlclose : reinterpret_cast<int (*)(void*)>(dlsym(RTLD_NEXT, "dlclose")))(handle);
+  forget_unloaded_modules();
+  return result;
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+
+#include "formats/model/trace.hpp"
+#include "formats/pks/layout.hpp"
+
+namespace peakscope::pks {
+
+/// Adds what CUPTI has reported to a Trace. Those records bear times and threads of their own, still in ticks.
+class DeviceEvents {
+ public:
+  /// `track_of` gives a thread's track; a stream's is that of a thread with no id that a system would give.
+  DeviceEvents(Trace& trace, std::function<TrackIndex(uint64_t)> track_of)
+      : trace_(trace), track_of_(std::move(track_of)) {}
+
+  void add_work(const Record& record, uint64_t offset);
+  void add_call(const Record& record, uint64_t offset);
+  /// Puts an allocation or a free inside the call that caused it, on that call's thread, and so in its scope.
+  void place(MemoryRecord& record, uint32_t correlation);
+  /// `named` gives a name's text and category.
+  void name_labels(const std::function<Label(uint32_t)>& named);
+
+ private:
+  struct Call {
+    TimeRange range;
+    TrackIndex track;
+  };
+
+  LabelIndex label_of(uint32_t name, SpanKind kind, int32_t device);
+  StringId args_of(DeviceWork work);
+
+  Trace& trace_;
+  std::function<TrackIndex(uint64_t)> track_of_;
+  absl::flat_hash_map<std::tuple<uint32_t, SpanKind, int32_t>, LabelIndex> labels_;
+  absl::flat_hash_map<std::string, StringId> args_;
+  std::vector<std::pair<uint32_t, Call>> calls_;
+  bool are_calls_sorted_ = false;
+};
+
+}  // namespace peakscope::pks

@@ -1,0 +1,15 @@
+# The records are CUDA 13's. From 13.2 on, CUPTI crashes at its first call on a machine without a driver.
+if(NOT CUDAToolkit_VERSION MATCHES "^13\\.[01]\\." OR NOT CUPTI_LIBRARY)
+  return()
+endif()
+
+add_executable(cuda_scenarios cuda_scenarios.cpp ${PROJECT_SOURCE_DIR}/capture/cuda/decoder.cpp)
+target_compile_definitions(cuda_scenarios PRIVATE PEAKSCOPE_CUPTI_LIBRARY="${CUPTI_LIBRARY}")
+target_link_libraries(cuda_scenarios PRIVATE peakscope::capture ${CMAKE_DL_LIBS})
+
+add_library(fake_cuda SHARED fake_cuda.cpp)
+
+foreach(target cuda_scenarios fake_cuda)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
+endforeach()
