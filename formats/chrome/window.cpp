@@ -124,6 +124,8 @@ bool Window::take_separator(size_t& at) {
 /// The slow path: copies every complete event to `repaired_` in the form that the fast path takes.
 void Window::repair() {
   using Outcome = json::Repairer::Outcome;
+  constexpr size_t kMostPasses = 16;
+  size_t spent = 0;
   const std::string_view view = text.view();
   json::Repairer repairer(text, offset, is_final);
   repaired_.clear();
@@ -148,7 +150,10 @@ void Window::repair() {
       repaired_.append(",");
       repaired_offsets_.push_back(offset + at);
     } else {
-      next = find_next_event_start(view, at, is_final);
+      // A failed read may have run over good events, which are read again. Text that does so endlessly loses them.
+      spent += next > at ? next - at : 0;
+      const bool goes_back = spent / kMostPasses < view.size();
+      next = find_next_event_start(view, goes_back ? at : std::clamp(next, at + 1, view.size()) - 1, is_final);
       if (next == kNowhere) return;
       result.notices.add(NoticeKind::kUnreadableText, offset + at);
     }

@@ -247,7 +247,7 @@ size_t Repairer::find_string_end(Place place) {
   size_t inside_braces = kNowhere;
   size_t escaped_end = kNowhere;
   bool has_inner_quote = false;
-  bool has_stray_closer = false;
+  bool may_be_unclosed = false;
   int phases = 0;
   int64_t braces = 0;
   for (size_t at = at_ + 1; at < text_.size(); ++at) {
@@ -256,7 +256,7 @@ size_t Repairer::find_string_end(Place place) {
         (next == '\n' || at - inside_braces > kLongestEmbeddedObject || text_.substr(at).starts_with("\"ph\""))) {
       return inside_braces;
     }
-    has_stray_closer |= next == '}' && braces == 0;
+    may_be_unclosed |= next == '\n' || (next == '}' && braces == 0);
     braces = std::max<int64_t>(0, braces + static_cast<int>(next == '{') - static_cast<int>(next == '}'));
     if (next == '\\' && ++at < text_.size()) {
       if (text_[at] == '"' && !has_inner_quote && ends_string(at, place)) escaped_end = at;
@@ -265,7 +265,7 @@ size_t Repairer::find_string_end(Place place) {
       inside_braces = std::min(inside_braces, at);
     } else if (next == '"') {
       if (escaped_end != kNowhere && !saw_end_of_text_) return escaped_end;  // A path that ends in a backslash.
-      if (has_stray_closer && follows_an_object(text_, text_.find_last_not_of(kSpace, at - 1)))
+      if (may_be_unclosed && follows_an_object(text_, text_.find_last_not_of(kSpace, at - 1)))
         return inside_braces;  // The string was never closed.
       // Nor does one hold two events. Without a bound, each broken event would be followed to the end of the text.
       phases += text_.substr(at).starts_with("\"ph\"") ? 1 : 0;

@@ -33,16 +33,36 @@ def test_real_records_give_the_right_table_and_memory(play, peakscope, rows, not
     for path in ["out.pks", "out.json"]:
         table = rows(path)
         work = {name: row for name, row in table.items() if row["kind"] == "device"}
-        assert {name: row["calls"] for name, row in work.items()} == {"scale(float*, int)": 2, "Memcpy HtoD": 1, "Memcpy PtoP": 1, "Memset": 1}
+        assert {name: row["calls"] for name, row in work.items()} == {
+            "scale(float*, int)": 2,
+            "Memcpy HtoD": 1,
+            "Memcpy PtoP": 1,
+            "Memset": 1,
+        }
         assert table["compute"]["self_device_time_ns"] == sum(row["device_time_ns"] for row in work.values()) > 500_000
-        assert (table["allocate"]["self_device_memory_bytes"], table["compute"]["self_device_memory_bytes"]) == (5300, -5000)
+        assert (table["allocate"]["self_device_memory_bytes"], table["compute"]["self_device_memory_bytes"]) == (
+            5300,
+            -5000,
+        )
         assert table["cudaMalloc"]["calls"] == 2
-        assert [point["allocated_bytes"] for point in peakscope.json("memory", path, "--curve")["curve"]] == [5000, 5300, 300]
+        assert [point["allocated_bytes"] for point in peakscope.json("memory", path, "--curve")["curve"]] == [
+            5000,
+            5300,
+            300,
+        ]
     [gpu] = peakscope.json("memory", "out.pks")["devices"]
     assert (gpu["device"], gpu["at_peak"]["by_operator"][0]["name"]) == ("cuda:0", "allocate")
     events = events_of(peakscope, "out.pks")
     assert [event["args"] for event in events if event.get("cat") == "kernel"][1] == {
-        "device": 1, "stream": 7, "grid": [4, 2, 1], "block": [256, 1, 1], "registers per thread": 32, "shared memory": 128, "graph node": 12, "correlation": 3}
+        "device": 1,
+        "stream": 7,
+        "grid": [4, 2, 1],
+        "block": [256, 1, 1],
+        "registers per thread": 32,
+        "shared memory": 128,
+        "graph node": 12,
+        "correlation": 3,
+    }
     assert [event["args"]["bytes"] for event in events if event["name"] == "Memcpy HtoD"] == [4096]
     assert [event["args"]["value"] for event in events if event["name"] == "cuda:0 pools (MiB)"] == [32, 0]
     assert "Stream Sync" in {event["name"] for event in events}
@@ -67,7 +87,10 @@ def test_nvtx_ranges_and_marks_arrive(peakscope, scenarios, notices):
 
 def test_scopes_are_mirrored_to_another_nvtx_tool(play, scenarios, rows):
     tool = scenarios.parents[1] / "lib/libfake_cuda.so"
-    assert play("mirror", env={**os.environ, "NVTX_INJECTION64_PATH": str(tool)}).stdout == "push outer\npush inner\npop\npop\n"
+    assert (
+        play("mirror", env={**os.environ, "NVTX_INJECTION64_PATH": str(tool)}).stdout
+        == "push outer\npush inner\npop\npop\n"
+    )
     assert set(rows("out.pks")) == {"outer", "inner"}
 
 
@@ -93,7 +116,9 @@ def test_a_schedule_switches_cuda_on_and_off(play, fake_cuda, rows, notices, tmp
 
 
 @pytest.mark.parametrize(("scenario", "status", "kernels"), [("unmodified", 0, 2), ("killed", -9, 1)])
-def test_injection_flushes_at_exit_and_regularly(peakscope, scenarios, fake_cuda, rows, tmp_path, scenario, status, kernels):
+def test_injection_flushes_at_exit_and_regularly(
+    peakscope, scenarios, fake_cuda, rows, tmp_path, scenario, status, kernels
+):
     peakscope("record", "--cuda", "-o", "out.pks", "--", scenarios, scenario, env=fake_cuda, status=status)
     assert rows("out.pks")["scale(float*, int)"]["calls"] == kernels
     assert len(list(tmp_path.glob("*.pks"))) == 1
