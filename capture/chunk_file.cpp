@@ -17,8 +17,10 @@ constexpr size_t kLargestChunk = size_t{512} << 10;
 size_t page_bytes() { return getpagesize(); }
 
 void make_private(void* start, size_t length) {
-  if (start != nullptr)
-    static_cast<void>(mmap(start, length, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+  if (start != nullptr &&
+      mmap(start, length, kReadWrite, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+    say({"this process still shares pages of another's capture"});
+  }
 }
 
 }  // namespace

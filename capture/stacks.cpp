@@ -56,7 +56,7 @@ constinit FrameBudget budget;
 /// Walks from the frame at `base`, which has a frame pointer. Returns false at a frame that needs a full unwinder.
 bool walk_quickly(const uintptr_t* base, uint32_t depth, CallStack& stack) {
   const uint64_t seed = uint64_t{unloads.load(std::memory_order_relaxed)} << 48;
-  const auto* frame_pointer = reinterpret_cast<const uintptr_t*>(base[0]);  // NOLINT(performance-no-int-to-ptr)
+  const auto* frame_pointer = std::bit_cast<const uintptr_t*>(base[0]);
   for (const uintptr_t* top = base + 2; stack.count < depth && top[-1] != 0;) {
     const uintptr_t address = top[-1];
     if (top - base > UINT32_MAX) return false;
@@ -69,9 +69,8 @@ bool walk_quickly(const uintptr_t* base, uint32_t depth, CallStack& stack) {
     const uintptr_t* next = (rule.kind == FrameRule::kFromStackPointer ? top : frame_pointer) + rule.words;
     if (next <= top) break;
     top = next;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     if (rule.frame_pointer_depth != 0)
-      frame_pointer = reinterpret_cast<const uintptr_t*>(*(top - rule.frame_pointer_depth));
+      frame_pointer = std::bit_cast<const uintptr_t*>(*(top - rule.frame_pointer_depth));
   }
   return true;
 }
@@ -113,7 +112,7 @@ uint32_t define_frames(std::span<const uintptr_t> frames, uint64_t hash) {
 uint32_t id_of(std::span<const uintptr_t> frames, uint64_t seed) {
   seed = mix(0, seed);
   uint64_t hash = seed;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) hash = mix(hash, *frame);
+  for (size_t frame = frames.size(); frame > 0; --frame) hash = mix(hash, frames[frame - 1]);
   const uint32_t id = frame_ids.find(hash);
   return id != 0 ? id : define_frames(frames, seed);
 }

@@ -22,7 +22,8 @@ std::vector<Lane> arrange(const Column<Span>& spans) {
       const auto free = std::find_if(busy_until.begin(), searched, [&](Nanoseconds end) { return end <= span.start; });
       if (free != searched) lane = free - busy_until.begin();
     }
-    if (lane == depth && ++depth > lanes.size()) {
+    if (lane == depth) ++depth;
+    if (depth > lanes.size()) {
       lanes.emplace_back();
       busy_until.emplace_back();
     }

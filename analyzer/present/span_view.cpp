@@ -30,9 +30,10 @@ Grid span_figures(const Trace& trace, SpanRef ref, const SpanDetails& details) {
 
 Grid span_stack(const Trace& trace, SpanRef ref, const std::vector<SpanRef>& enclosing) {
   Grid grid{.fields = {{"stack", "Stack"}}};
-  for (auto outer = enclosing.rbegin(); outer != enclosing.rend(); ++outer) {
-    if (outer->index < ref.index) grid.rows.push_back({std::string(trace.name(trace.span(*outer)))});
+  for (const SpanRef outer : enclosing) {
+    if (outer.index < ref.index) grid.rows.push_back({std::string(trace.name(trace.span(outer)))});
   }
+  std::ranges::reverse(grid.rows);
   std::istringstream frames(std::string(trace.strings[trace.label(trace.span(ref)).call_stack]));
   for (std::string frame; std::getline(frames, frame);) grid.rows.push_back({frame});
   return grid;

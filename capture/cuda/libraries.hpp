@@ -8,6 +8,7 @@
 
 namespace peakscope::cuda {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a declarator.
 #define PEAKSCOPE_FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(library, #name))
 
 /// The functions of libcuda that are needed here.

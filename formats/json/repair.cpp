@@ -243,7 +243,9 @@ inline bool Repairer::read_string(Place place) {
 /// The closing quote of the string at `at_`. Once a quote has turned out to be part of the text, braces count too:
 /// a name can hold a whole JSON object. If they do not balance soon, they were just characters.
 size_t Repairer::find_string_end(Place place) {
-  constexpr size_t kLongestEmbeddedObject = size_t{64} << 10;
+  // Text that makes every string look far ahead gets a short leash, so that the work stays linear.
+  constexpr size_t kMostPasses = 8;
+  const size_t longest = scanned_ / kMostPasses > text_.size() ? 128 : size_t{64} << 10;
   size_t inside_braces = kNowhere;
   size_t escaped_end = kNowhere;
   bool has_inner_quote = false;
@@ -252,8 +254,9 @@ size_t Repairer::find_string_end(Place place) {
   int64_t braces = 0;
   for (size_t at = at_ + 1; at < text_.size(); ++at) {
     const char next = text_[at];
+    ++scanned_;
     if (inside_braces != kNowhere &&
-        (next == '\n' || at - inside_braces > kLongestEmbeddedObject || text_.substr(at).starts_with("\"ph\""))) {
+        (next == '\n' || at - inside_braces > longest || text_.substr(at).starts_with("\"ph\""))) {
       return inside_braces;
     }
     may_be_unclosed |= next == '\n' || (next == '}' && braces == 0);
@@ -269,7 +272,7 @@ size_t Repairer::find_string_end(Place place) {
         return inside_braces;  // The string was never closed.
       // Nor does one hold two events. Without a bound, each broken event would be followed to the end of the text.
       phases += text_.substr(at).starts_with("\"ph\"") ? 1 : 0;
-      if (phases > 1 || at - at_ > kLongestEmbeddedObject) return inside_braces;
+      if (phases > 1 || at - at_ > longest) return inside_braces;
       has_inner_quote = true;
     }
   }

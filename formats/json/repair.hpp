@@ -62,6 +62,7 @@ class Repairer {
   bool is_final_;
   size_t start_ = 0;
   size_t at_ = 0;
+  size_t scanned_ = 0;  ///< In looking for the ends of damaged strings.
   bool saw_end_of_text_ = false;
   std::vector<Edit> edits_;
   std::vector<std::pair<NoticeKind, size_t>> faults_;

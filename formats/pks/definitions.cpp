@@ -21,10 +21,9 @@ bool Definitions::add(const Record& record) {
   } else if (record.kind == Kind::kFrame) {
     Frame frame{.parent = record.word(0) < record.id ? static_cast<uint32_t>(record.word(0)) : 0,
                 .address = record.word(1)};
-    if (auto after = loaded_.upper_bound(frame.address);
-        after != loaded_.begin() && frame.address < (--after)->second->info().end) {
-      frame.module = after->second;
-    }
+    const auto after = loaded_.upper_bound(frame.address);
+    Module* below = after == loaded_.begin() ? nullptr : std::prev(after)->second;
+    if (below != nullptr && frame.address < below->info().end) frame.module = below;
     if (record.id != 0) frames_[record.id] = frame;
   } else {
     return false;

@@ -21,7 +21,7 @@ class LatestJob : public QObject {
   /// `work` takes a stop token and runs on another thread, so it must own all that it uses. `deliver` gets its result
   /// on this one, unless it has been cancelled by then.
   template <typename Work, typename Deliver>
-  void start(Work work, Deliver deliver) {
+  void start(const Work& work, const Deliver& deliver) {
     cancel();
     stop_ = {};
     is_busy_ = true;

@@ -23,7 +23,7 @@ QPushButton* button(const QString& text, const QString& tip, OnClick on_click) {
   auto* made = new QPushButton(text);
   made->setObjectName(text);
   made->setToolTip(tip);
-  QObject::connect(made, &QPushButton::clicked, made, on_click);
+  QObject::connect(made, &QPushButton::clicked, made, std::move(on_click));
   return made;
 }
 

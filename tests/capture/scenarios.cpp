@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
 #include <csetjmp>
 #include <csignal>
 #include <functional>
@@ -24,9 +25,7 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-const void* address_of(uintptr_t number) {
-  return reinterpret_cast<const void*>(number);
-}  // NOLINT(performance-no-int-to-ptr)
+const void* address_of(uintptr_t number) { return std::bit_cast<const void*>(number); }
 
 void on_threads(int count, const std::function<void(int)>& work) {
   std::vector<std::jthread> threads;

@@ -140,7 +140,11 @@ TEST(Repair, AnUnreadableEventCostsNoOtherAndInventsNone) {
 TEST(Repair, ManyUnreadableEventsAreSkippedOneByOne) {
   const Trace trace = read_trace(project_file("tests/data/fuzzed/many-unreadable.json.gz"));
   const std::vector<Notice> notices = trace.notices.list();
-  EXPECT_GT(std::ranges::find(notices, NoticeKind::kUnreadableText, &Notice::kind)->count, 2000U);
+  EXPECT_EQ(std::ranges::find(notices, NoticeKind::kUnreadableText, &Notice::kind)->count, 921U);  // Of 928 events.
+}
+
+TEST(Repair, StringsThatLookFarAheadCostNoHealthyEvent) {
+  EXPECT_GE(spans_of(read_trace(project_file("tests/data/fuzzed/long-lookahead.json.gz"))).size(), 902U);
 }
 
 TEST(Repair, ReadsOnAfterAnEarlyEnd) {
