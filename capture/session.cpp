@@ -105,6 +105,12 @@ const char* refusal_of(const peakscope_options& options) {
 }
 
 const char* start(const peakscope_options& options, Owner owner, bool is_main_process) {
+  bool takes_over = false;
+  {
+    const Recorder::Lock lock;
+    takes_over = session.owner == Owner::kEnvironment;
+  }
+  if (takes_over) switch_cuda(false);
   // A mirror that came back through NVTX would record each scope twice.
   const bool mirrors = options.mirror_to_nvtx != 0 && !nvtx_reports_here() && load_cuda_module() != nullptr;
   {

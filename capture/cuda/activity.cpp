@@ -3,6 +3,7 @@
 #include "capture/cuda/activity.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,7 +11,6 @@
 #include <cstdlib>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 #include "capture/cuda/decoder.hpp"
 #include "capture/cuda/libraries.hpp"
@@ -40,16 +40,21 @@ struct Activity {
   std::mutex decoding;       ///< The only lock that callbacks take. No call that may wait for CUPTI is made under it.
   std::mutex control;        ///< Never taken by a callback.
   std::atomic<int> buffers = 0;
-  bool is_enabled = false;
+  std::atomic<bool> is_ready = false;  ///< Nothing may be enabled before CUPTI has the clock and the callbacks.
+  std::atomic<bool> is_enabled = false;
   bool has_ended = false;
 };
 std::atomic<Activity*> activity = nullptr;
+std::atomic<CudaStatus> status = CudaStatus::kFine;
 
 void CUPTIAPI lend_buffer(uint8_t** buffer, size_t* bytes, size_t* most_records) {
   constexpr uint32_t kVersionOfCuda129 = 27;  // Earlier ones may crash when they are refused a buffer.
   Activity& own = *activity;
   const bool refuses = own.buffers >= kMostBuffers && own.cupti.version >= kVersionOfCuda129;
-  *buffer = refuses ? nullptr : static_cast<uint8_t*>(std::calloc(kBufferBytes, 1));
+  // Not from the heap, where it would count as the program's.
+  void* pages =
+      refuses ? MAP_FAILED : mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  *buffer = pages == MAP_FAILED ? nullptr : static_cast<uint8_t*>(pages);
   *bytes = *buffer != nullptr ? kBufferBytes : 0;
   *most_records = 0;
   if (*buffer != nullptr) ++own.buffers;
@@ -64,7 +69,7 @@ void CUPTIAPI take_buffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* b
   } catch (const std::bad_alloc&) {
     peakscope_note_cuda_loss(1, 0);
   }
-  std::free(buffer);
+  munmap(buffer, kBufferBytes);
   --own.buffers;
 }
 
@@ -120,22 +125,21 @@ CudaStatus subscribe() {
   if (cupti->cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) != CUPTI_SUCCESS ||
       cupti->cuptiActivityRegisterTimestampCallback(peakscope_ticks) != CUPTI_SUCCESS ||
       cupti->cuptiActivityRegisterCallbacks(lend_buffer, take_buffer) != CUPTI_SUCCESS) {
-    activity.load()->has_ended = true;
     cupti->cuptiUnsubscribe(subscriber);
     return CudaStatus::kRefused;
   }
   start_flushing();
+  activity.load()->is_ready = true;
   return CudaStatus::kFine;
 }
 
 }  // namespace
 
-CudaStatus probe() { return Driver::load() ? CudaStatus::kFine : CudaStatus::kNoDriver; }
+CudaStatus probe() { return Driver::load() ? status.load() : CudaStatus::kNoDriver; }
 
 CudaStatus attach_to_starting_driver() {
   // CUPTI may start the driver, which calls this again on the same thread.
   static std::atomic<bool> has_begun = false;
-  static std::atomic<CudaStatus> status = CudaStatus::kFine;
   if (!has_begun.exchange(true)) status = subscribe();
   return status;
 }
@@ -147,13 +151,13 @@ CudaStatus attach() {
 
 void follow(bool is_active) {
   Activity* own = activity;
-  if (own == nullptr || own->process != getpid()) return;
+  if (own == nullptr || !own->is_ready || own->is_enabled == is_active || own->process != getpid()) return;
+  if (!is_active) own->driver.synchronise();  // Not under the lock: a kernel may run for long, and exit needs it.
   const std::scoped_lock lock(own->control);
-  if (own->has_ended || std::exchange(own->is_enabled, is_active) == is_active) return;
-  if (!is_active) own->driver.cuCtxSynchronize();
+  if (own->has_ended || own->is_enabled.exchange(is_active) == is_active) return;
   for (const CUpti_ActivityKind kind : kKinds) {
     const CUptiResult result = (is_active ? own->cupti.cuptiActivityEnable : own->cupti.cuptiActivityDisable)(kind);
-    if (is_active && kind == kKinds[0] && result != CUPTI_SUCCESS) peakscope_note_cuda_status(CudaStatus::kRefused);
+    if (is_active && result != CUPTI_SUCCESS) peakscope_note_cuda_status(CudaStatus::kRefused);
   }
   if (!is_active) flush(*own, true);
 }

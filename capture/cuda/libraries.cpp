@@ -33,6 +33,21 @@ std::optional<Driver> Driver::load() {
   return driver;
 }
 
+void Driver::synchronise() const {
+  cuCtxSynchronize();
+  unsigned flags = 0;
+  int is_active = 0;
+  for (CUdevice device = 0; cuDevicePrimaryCtxGetState(device, &flags, &is_active) == CUDA_SUCCESS; ++device) {
+    CUcontext context = nullptr;
+    if (is_active == 0 || cuDevicePrimaryCtxRetain(&context, device) != CUDA_SUCCESS) continue;
+    if (cuCtxPushCurrent_v2(context) == CUDA_SUCCESS) {
+      cuCtxSynchronize();
+      cuCtxPopCurrent_v2(&context);
+    }
+    cuDevicePrimaryCtxRelease_v2(device);
+  }
+}
+
 std::optional<Cupti> Cupti::load(const Driver& driver) {
   constexpr uint32_t kVersionOfCuda124 = 22;
   void* library = open_cupti(driver.version / 1000);

@@ -21,6 +21,14 @@ struct Driver {
   PEAKSCOPE_FUNCTION(cuInit);
   PEAKSCOPE_FUNCTION(cuDriverGetVersion);
   PEAKSCOPE_FUNCTION(cuCtxSynchronize);
+  PEAKSCOPE_FUNCTION(cuCtxPushCurrent_v2);
+  PEAKSCOPE_FUNCTION(cuCtxPopCurrent_v2);
+  PEAKSCOPE_FUNCTION(cuDevicePrimaryCtxGetState);
+  PEAKSCOPE_FUNCTION(cuDevicePrimaryCtxRetain);
+  PEAKSCOPE_FUNCTION(cuDevicePrimaryCtxRelease_v2);
+
+  /// Waits for the work of this thread's context, and of each GPU that the runtime uses.
+  void synchronise() const;
 };
 
 /// The functions of libcupti that are needed here.

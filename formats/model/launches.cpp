@@ -22,14 +22,19 @@ Column<RuntimeCall> collect_calls(const Trace& trace) {
     if (trace.tracks[track].kind != TrackKind::kThread) continue;
     const Column<Span>& spans = trace.tracks[track].spans;
     Nanoseconds covered_until = kAbsent;
+    bool builds_graph = false;  // Then a launch only adds a node.
     for (uint32_t index = 0; index < spans.size(); ++index) {
       const Span& span = spans[index];
       const Label& label = trace.label(span);
       if (label.kind == SpanKind::kOperator || label.kind == SpanKind::kGeneric) {
         covered_until = std::max(covered_until, span.end);
       } else if (label.kind == SpanKind::kRuntimeCall && span.link != 0) {
-        calls.push_back(
-            {span.link, span.start, {track, index}, span.start < covered_until, label.role == Role::kKernelLaunch});
+        builds_graph = (builds_graph || label.role == Role::kGraphCaptureBegin) && label.role != Role::kGraphCaptureEnd;
+        calls.push_back({span.link,
+                         span.start,
+                         {track, index},
+                         span.start < covered_until,
+                         label.role == Role::kKernelLaunch && !builds_graph});
       }
     }
   }

@@ -62,7 +62,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"symbols_missing", kAffectsResults, "programs or libraries that have changed or gone",
      "their frames are shown as addresses", false},
     {"unknown_record", kRemark, "chunks or records of a later version", "skipped"},
-    {"cuda_dropped", kAffectsResults, "CUDA records that CUPTI dropped", "they are missing", false},
+    {"cuda_dropped", kAffectsResults, "CUDA records that CUPTI dropped", "at least so many are missing", false},
     {"cuda_untimed", kAffectsResults, "CUDA records without a time", "left out", false},
     {"cuda_not_built", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[1], false},
     {"cuda_no_driver", kAffectsResults, kNoCuda, pks::kCudaStatusTexts[2], false},

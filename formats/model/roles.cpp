@@ -51,6 +51,8 @@ Role operator_role(std::string_view name) {
 
 Role runtime_call_role(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  if (has("StreamBeginCapture")) return Role::kGraphCaptureBegin;
+  if (has("StreamEndCapture")) return Role::kGraphCaptureEnd;
   return has("Launch") && has("Kernel") ? Role::kKernelLaunch : Role::kNone;
 }
 

@@ -88,6 +88,8 @@ enum class Role : uint8_t {
   kUserFrame,
   kDataLoading,
   kKernelLaunch,
+  kGraphCaptureBegin,
+  kGraphCaptureEnd,
 };
 
 /// What many spans have in common.

@@ -39,6 +39,9 @@ extern "C" {
 
 CUresult cuDriverGetVersion(int* version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
 CUresult cuCtxSynchronize() { return CUDA_SUCCESS; }
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* /*flags*/, int* is_active) {
+  return *is_active = 0, device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
 CUresult cuInit(unsigned /*flags*/) {
   static bool has_started = false;
   const char* injection = std::getenv("CUDA_INJECTION64_PATH");

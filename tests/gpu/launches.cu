@@ -10,6 +10,16 @@
 
 __global__ void tick() {}
 
+/// Takes a known time by the GPU's own clock, against which the capture's is checked.
+__global__ void spin(unsigned long long nanoseconds) {
+  unsigned long long start = 0;
+  unsigned long long now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+  do {
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  } while (now - start < nanoseconds);
+}
+
 bool launch(long count) {
   for (long index = 0; index < count; ++index) tick<<<1, 1>>>();
   return cudaDeviceSynchronize() == cudaSuccess;
@@ -22,6 +32,7 @@ int main(int /*argc*/, char** argv) {
     std::fflush(stdout);
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
+  spin<<<1, 1>>>(20000000);
   if (!launch(1000)) return 1;
   const auto start = std::chrono::steady_clock::now();
   launch(count);

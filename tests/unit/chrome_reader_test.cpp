@@ -54,6 +54,12 @@ TEST(ChromeReader, NoticesWhatIsOddInAGpuTrace) {
   }
 }
 
+TEST(ChromeReader, ALaunchThatOnlyBuildsAGraphLacksNoKernel) {
+  const Trace trace =
+      read_events({span("cudaStreamBeginCapture", 1, 2, "cuda_runtime", 1, R"("correlation":1)"), launch(3, 4, 2)});
+  EXPECT_FALSE(trace.notices.has(NoticeKind::kLaunchWithoutKernel));
+}
+
 TEST(ChromeReader, TheContentDecidesTheCompression) {
   const std::string text = as_trace({span("a", 1, 2)});
   for (const char* extension : {".gz", ".zst"}) {
