@@ -6,9 +6,10 @@ embed_text(${CMAKE_CURRENT_BINARY_DIR}/report_assets.hpp
   kReportCss report/assets/report.css
   kPageJs report/assets/page.js
   kTimelineJs report/assets/timeline.js
+  kOverlayJs report/assets/overlay.js
   kFlameJs report/assets/flame.js)
 
-file(GLOB sources CONFIGURE_DEPENDS analysis/*.cpp convert/*.cpp present/*.cpp report/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS analysis/*.cpp convert/*.cpp present/*.cpp report/*.cpp runs/*.cpp text/*.cpp)
 add_library(peakscope_analyzer STATIC ${sources})
 target_include_directories(peakscope_analyzer SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(peakscope_analyzer PUBLIC PEAKSCOPE_VERSION="${PROJECT_VERSION}")

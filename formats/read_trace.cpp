@@ -50,7 +50,7 @@ Trace read_trace(const std::filesystem::path& path, const ReadOptions& options) 
   auto* read = is_pickle(start) ? read_snapshot : read_chrome_trace;
   Trace trace = (is_capture(start) ? read_capture : read)(*input, options);
   if (options.strict) refuse_damage(trace.notices);
-  trace.input = input;
+  trace.inputs.emplace(0, input);
   return trace;
 }
 

@@ -7,6 +7,10 @@
 
 namespace peakscope {
 
+inline std::string input_name(const std::filesystem::path& path) {
+  return path == "-" ? "standard input" : path.string();
+}
+
 /// Reads a trace in any supported format, which its content decides. "-" is standard input. Throws Error.
 Trace read_trace(const std::filesystem::path& path, const ReadOptions& options = {});
 

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "formats/io/output.hpp"
+#include "formats/io/trace_files.hpp"
 #include "gui/app/main_window.hpp"
 #include "gui/charts/plots.hpp"
 #include "gui/model/text.hpp"
@@ -26,7 +27,7 @@ int draw_requested_charts() {
 int take_screenshot(MainWindow& window, const QStringList& files, const QString& target) {
   if (files.size() > 1) throw Error("--screenshot takes one trace");
   if (const TraceTab* tab = window.current()) {
-    InputGuard({path_of(files[0])}).check(path_of(target));
+    InputGuard(find_traces({path_of(files[0])})).check(path_of(target));
     while (tab->is_busy()) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
     if (!tab->failure().isEmpty()) throw Error(tab->failure().toStdString());
   }
@@ -37,20 +38,24 @@ int take_screenshot(MainWindow& window, const QStringList& files, const QString&
 
 void describe_options(QCommandLineParser& parser) {
   parser.setApplicationDescription("Shows where the memory and the time in a trace went.");
-  parser.addPositionalArgument("TRACE", "Files to open, each in a tab.", "[TRACE...]");
-  parser.addOptions({{{"h", "help"}, "Print this help."},
-                     {"view", "Start with overview, timeline, operators or memory.", "VIEW", kViewNames[0]},
-                     {"step-span", "Take the spans of this name as the steps.", "NAME"},
-                     {"theme", "light or dark.", "THEME"},
-                     {"screenshot", "Save the window as a PNG file and quit. Needs no display.", "FILE"},
-                     {"draw-charts", "Draw the charts on standard input, for peakscope report --png."}});
+  parser.addPositionalArgument("TRACE", "Files or folders of ranks to open, each in a tab.", "[TRACE...]");
+  parser.addOptions(
+      {{{"h", "help"}, "Print this help."},
+       {"view", "Start with overview, timeline, operators, memory, gpu, flame or ranks.", "VIEW", kViewNames[0]},
+       {"step-span", "Take the spans of this name as the steps.", "NAME"},
+       {"before", "Compare with this earlier trace or folder.", "TRACE"},
+       {"theme", "light or dark.", "THEME"},
+       {"screenshot", "Save the window as a PNG file and quit. Needs no display.", "FILE"},
+       {"draw-charts", "Draw the charts on standard input, for peakscope report --png."}});
 }
 
 OpenOptions open_options(const QCommandLineParser& parser) {
   const auto* view =
       std::ranges::find(kViewNames, parser.value("view"), [](const char* name) { return QString(name); });
-  if (view == kViewNames.end()) throw Error("--view is overview, timeline, operators or memory");
-  return {.step_span = parser.value("step-span").toStdString(), .view = static_cast<int>(view - kViewNames.begin())};
+  if (view == kViewNames.end()) throw Error("--view is overview, timeline, operators, memory, gpu, flame or ranks");
+  return {.step_span = parser.value("step-span").toStdString(),
+          .before = parser.value("before"),
+          .view = static_cast<int>(view - kViewNames.begin())};
 }
 
 int run(int argc, char** argv) {

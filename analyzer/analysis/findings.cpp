@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "analyzer/present/names.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/names.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/arithmetic.hpp"
 
 namespace peakscope {
 namespace {
 
-constexpr size_t kNameWidth = 70;
 constexpr int64_t kMebibyte = int64_t{1} << 20;
 constexpr int64_t kNotWorthAdvice = int64_t{64} << 10;
 
@@ -48,7 +47,7 @@ class DeviceFindings {
     if (operators.empty() && ownership_.has_source_lines)
       operators = break_down(ownership_, report_.at_peak, Facet::kSource);
     if (!operators.empty()) {
-      text += fmt::format("; the largest holder is {} with {}", shorten(operators[0].name, kNameWidth),
+      text += fmt::format("; the largest holder is {} with {}", shorten(operators[0].name, kFindingNameWidth),
                           part_of_peak(operators[0].bytes));
     }
     return about(text + ".", report_.at_peak.time);
@@ -94,7 +93,7 @@ class DeviceFindings {
                     "cache, whose size "
                     "follows the batch and the context length.",
                     format_bytes(total_bytes(shares)), device_, format_bytes(shares[0].bytes),
-                    shorten(shares[0].name, kNameWidth)));
+                    shorten(shares[0].name, kFindingNameWidth)));
   }
 
   std::optional<Finding> alive_at_end() const {
@@ -165,12 +164,12 @@ class DeviceFindings {
 
   std::string describe(const Site& site) const {
     std::string text =
-        site.owner == kNoIndex ? "code outside any span" : shorten(ownership_.owner_name(site), kNameWidth);
+        site.owner == kNoIndex ? "code outside any span" : shorten(ownership_.owner_name(site), kFindingNameWidth);
     const std::string module = ownership_.stacks.module_path(site.stack);
     const std::string_view line = ownership_.stacks.source_line(site.stack);
-    if (site.owner == kNoIndex && !line.empty()) return shorten(line, kNameWidth);
-    if (!module.empty()) text += " in " + shorten(module, kNameWidth);
-    if (!line.empty()) text += " at " + shorten(line, kNameWidth);
+    if (site.owner == kNoIndex && !line.empty()) return shorten(line, kFindingNameWidth);
+    if (!module.empty()) text += " in " + shorten(module, kFindingNameWidth);
+    if (!line.empty()) text += " at " + shorten(line, kFindingNameWidth);
     return text;
   }
 
@@ -195,7 +194,7 @@ class DeviceFindings {
     std::vector<std::string> parts;
     for (const Share& share : merge_shares(by_module ? modules : operators)) {
       if (parts.size() == kMostSources || share.bytes < total_bytes(operators) / 50) break;
-      parts.push_back(fmt::format("{} ({})", shorten(share.name, kNameWidth), format_bytes(share.bytes)));
+      parts.push_back(fmt::format("{} ({})", shorten(share.name, kFindingNameWidth), format_bytes(share.bytes)));
     }
     return parts.empty() ? "" : fmt::format(", led by {}", fmt::join(parts, ", "));
   }
@@ -267,18 +266,17 @@ std::optional<Finding> slowest_row(const Table& table, bool on_device) {
   for (const Row& row : table.rows) accumulate(total, time_of(row));
   if (total == 0) return std::nullopt;
   const Row& slowest = *std::ranges::max_element(table.rows, {}, time_of);
-  return Finding{fmt::format("{} takes the most {}: {} in {} ({} of the total).", shorten(slowest.name, kNameWidth),
-                             on_device ? "GPU time" : "self time on the CPU", format_time(time_of(slowest)),
-                             count_of(slowest.calls, "call"), format_share(time_of(slowest), total)),
-                 {},
-                 {},
-                 slowest.name};
+  return Finding{
+      .text = fmt::format("{} takes the most {}: {} in {} ({} of the total).", shorten(slowest.name, kFindingNameWidth),
+                          on_device ? "GPU time" : "self time on the CPU", format_time(time_of(slowest)),
+                          count_of(slowest.calls, "call"), format_share(time_of(slowest), total)),
+      .row = slowest.name};
 }
 
 }  // namespace
 
 std::vector<Finding> make_findings(const Ownership& ownership, const Selection& selection,
-                                   const std::vector<DeviceReport>& devices, const Table* table) {
+                                   const std::vector<DeviceReport>& devices) {
   std::vector<Finding> findings;
   const auto add = [&](std::optional<Finding> finding) {
     if (finding && findings.size() < kMostFindings) findings.push_back(std::move(*finding));
@@ -299,10 +297,21 @@ std::vector<Finding> make_findings(const Ownership& ownership, const Selection& 
     add(main.alive_at_end());
     add(main.idle_reserve());
   }
-  if (table != nullptr) {
-    add(slowest_row(*table, true));
-    add(slowest_row(*table, false));
+  return findings;
+}
+
+std::vector<Finding> make_findings(const Ownership& ownership, const Selection& selection,
+                                   const std::vector<DeviceReport>& devices, const GpuAnalysis& gpus,
+                                   const Table& table) {
+  constexpr size_t kPlacesForGpus = 2;
+  std::vector<Finding> findings = make_findings(ownership, selection, devices);
+  std::vector<Finding> on_gpus = make_gpu_findings(gpus);
+  findings.resize(std::min(findings.size(), kMostFindings - std::min(on_gpus.size(), kPlacesForGpus)));
+  std::ranges::move(on_gpus, std::back_inserter(findings));
+  for (const bool on_device : {true, false}) {
+    if (std::optional<Finding> slowest = slowest_row(table, on_device)) findings.push_back(std::move(*slowest));
   }
+  findings.resize(std::min(findings.size(), kMostFindings));
   return findings;
 }
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "analyzer/analysis/statistics.hpp"
 #include "formats/model/arithmetic.hpp"
 
 namespace peakscope {
@@ -34,8 +35,7 @@ int64_t median_growth(const MemoryCurve& curve, const std::vector<size_t>& ends)
   for (size_t next = 1; next < ends.size(); ++next) {
     growths.push_back(curve.level(ends[next]) - curve.level(ends[next - 1]));
   }
-  std::ranges::sort(growths);
-  return std::midpoint(growths[(growths.size() - 1) / 2], growths[growths.size() / 2]);
+  return median(std::move(growths));
 }
 
 /// The history of one place's blocks, in periods.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/arithmetic.hpp"
 #include "formats/model/error.hpp"
 

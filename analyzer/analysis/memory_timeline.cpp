@@ -95,66 +95,32 @@ std::vector<Layer> fill_layers(const DeviceOwnership& device, const std::vector<
   return layers;
 }
 
-struct FlamePath {
-  std::vector<std::string_view> frames;
-  int64_t bytes = 0;
-};
-
-/// `paths` are sorted, and share their first `depth` frames.
-FlameNode fold_paths(std::string_view name, std::span<const FlamePath> paths, size_t depth, int64_t smallest) {
-  FlameNode node{.name = std::string(name)};
-  for (const FlamePath& path : paths) accumulate(node.bytes, path.bytes);
-  while (!paths.empty() && node.bytes >= smallest) {
-    const std::vector<std::string_view>& frames = paths.front().frames;
-    size_t count = 1;
-    if (frames.size() > depth) {
-      while (count < paths.size() && paths[count].frames[depth] == frames[depth]) ++count;
-      FlameNode child = fold_paths(frames[depth], paths.first(count), depth + 1, smallest);
-      if (child.bytes >= smallest) node.children.push_back(std::move(child));
-    }
-    paths = paths.subspan(count);
-  }
-  std::ranges::stable_sort(node.children, std::greater(), &FlameNode::bytes);
-  return node;
-}
-
 }  // namespace
 
-MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& report, TimeRange range, size_t columns) {
+MemoryTimeline thin_curve(const DeviceReport& report, TimeRange range, size_t columns) {
   const MemoryCurve& curve = report.source->curve;
-  std::vector<size_t> moments = telling_moments(report, range, columns);
-  moments.push_back(moments.back());  // The last value holds to the end of the range.
-  MemoryTimeline timeline;
-  for (const size_t moment : moments) {
+  MemoryTimeline timeline{.moments = telling_moments(report, range, columns)};
+  timeline.moments.push_back(timeline.moments.back());  // The last value holds to the end of the range.
+  for (const size_t moment : timeline.moments) {
     timeline.times.push_back(moment == report.first_moment ? range.from
                                                            : range.clamp(curve.records()[moment - 1].time));
     timeline.allocated.push_back(curve.level(moment));
     if (curve.reserved(moment) != kAbsent) timeline.reserved.push_back(curve.reserved(moment));
   }
   timeline.times.back() = range.to;
+  return timeline;
+}
+
+MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& report, TimeRange range, size_t columns) {
+  const MemoryCurve& curve = report.source->curve;
+  MemoryTimeline timeline = thin_curve(report, range, columns);
   for (const Facet facet : std::span(kFacets).first(kStackingFacets)) {
     if (!has_facet(ownership, facet) || (facet != Facet::kCategory && !curve.has_addresses())) continue;
     const LayerPlan plan =
         facet == Facet::kCategory ? plan_categories(ownership) : plan_largest(ownership, report.at_peak, facet);
-    timeline.stackings.push_back({facet, fill_layers(*report.source, moments, plan)});
+    timeline.stackings.push_back({facet, fill_layers(*report.source, timeline.moments, plan)});
   }
   return timeline;
-}
-
-FlameNode make_flame_graph(const Ownership& ownership, const Holders& holders) {
-  constexpr int64_t kNarrowestShare = 500;
-  std::vector<FlamePath> paths{{{category_name(Category::kBeforeTrace)}, holders.remainder.before_trace},
-                               {{category_name(Category::kUnknown)}, holders.remainder.unknown}};
-  for (const SiteShare& share : holders.sites) {
-    std::vector<std::string_view> frames = ownership.stacks.telling_frames(share.site.stack);
-    const bool has_categories = has_facet(ownership, Facet::kCategory);
-    frames.insert(frames.begin(),
-                  has_categories ? category_name(share.site.category) : ownership.owner_name(share.site));
-    if (has_categories) frames.push_back(ownership.owner_name(share.site));
-    paths.push_back({std::move(frames), share.bytes});
-  }
-  std::ranges::sort(paths, {}, &FlamePath::frames);
-  return fold_paths("all", paths, 0, std::max<int64_t>(holders.total / kNarrowestShare, 1));
 }
 
 }  // namespace peakscope

@@ -20,6 +20,7 @@ struct Stacking {
 
 /// A memory curve, thinned for drawing. Each value holds until the next time.
 struct MemoryTimeline {
+  std::vector<size_t> moments;
   std::vector<Nanoseconds> times;
   std::vector<int64_t> allocated;
   std::vector<int64_t> reserved;  ///< Empty if not recorded.
@@ -27,16 +28,9 @@ struct MemoryTimeline {
 };
 
 /// Keeps the highest, lowest and last point of each of `columns` slices of `range`, so that no peak is lost.
+MemoryTimeline thin_curve(const DeviceReport& report, TimeRange range, size_t columns);
+
+/// The same, with its stackings.
 MemoryTimeline make_timeline(const Ownership& ownership, const DeviceReport& report, TimeRange range, size_t columns);
-
-/// A tree of the bytes that are alive: category, then modules and the user's frames, then the operator.
-/// In a capture: the scope, then the frames.
-struct FlameNode {
-  std::string name;
-  int64_t bytes = 0;
-  std::vector<FlameNode> children;  ///< Largest first. Those too small to draw are left out.
-};
-
-FlameNode make_flame_graph(const Ownership& ownership, const Holders& holders);
 
 }  // namespace peakscope

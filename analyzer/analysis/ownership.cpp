@@ -212,8 +212,7 @@ Ownership::Ownership(const Trace& source) : trace(source) {
 
 std::string_view Ownership::owner_name(const Site& site) const {
   if (site.owner == kNoIndex) return "[memory]";
-  const Label& label = trace.labels[site.owner];
-  return label.role == Role::kStep ? kEveryStep : trace.strings[label.name];
+  return row_name(trace, trace.labels[site.owner]);
 }
 
 }  // namespace peakscope

@@ -1,15 +1,19 @@
 #include "analyzer/analysis/selection.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 
 #include <charconv>
+#include <span>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/error.hpp"
 #include "formats/model/roles.hpp"
 
 namespace peakscope {
 namespace {
+
+Nanoseconds start_of(const Step& step) { return step.range.from; }
 
 /// For each label, its step's number, or kAbsent if it marks no step.
 std::vector<int64_t> step_numbers(const Trace& trace, std::string_view step_span) {
@@ -26,19 +30,6 @@ std::vector<int64_t> step_numbers(const Trace& trace, std::string_view step_span
   return numbers;
 }
 
-/// A merged trace has each step once for every rank.
-void join_copies(std::vector<Step>& steps) {
-  std::vector<Step> joined;
-  for (const Step& step : steps) {
-    if (!joined.empty() && joined.back().number == step.number && step.range.from < joined.back().range.to) {
-      joined.back().range.to = std::max(joined.back().range.to, step.range.to);
-    } else {
-      joined.push_back(step);
-    }
-  }
-  steps = std::move(joined);
-}
-
 std::vector<Step> find_steps(const Trace& trace, std::string_view step_span) {
   const std::vector<int64_t> numbers = step_numbers(trace, step_span);
   if (std::ranges::all_of(numbers, [](int64_t number) { return number == kAbsent; })) return {};
@@ -49,12 +40,9 @@ std::vector<Step> find_steps(const Trace& trace, std::string_view step_span) {
       if (numbers[span.label] != kAbsent) steps.push_back({numbers[span.label], {span.start, span.end}});
     }
   }
-  std::ranges::stable_sort(steps, {}, [](const Step& step) { return step.range.from; });
-  if (step_span.empty()) {
-    join_copies(steps);
-  } else {
-    for (int64_t number = 0; Step & step : steps) step.number = number++;
-  }
+  if (step_span.empty()) return join_copies(std::move(steps));
+  std::ranges::stable_sort(steps, {}, start_of);
+  for (int64_t number = 0; Step & step : steps) step.number = number++;
   return steps;
 }
 
@@ -75,20 +63,58 @@ Selection Selection::narrowed(TimeRange part) const {
   return narrow;
 }
 
+size_t Selection::step_at(Nanoseconds time) const {
+  const auto next = std::ranges::upper_bound(steps, time, {}, start_of);
+  return next != steps.begin() && time <= next[-1].range.to ? next - steps.begin() - 1 : steps.size();
+}
+
 Selection select(const Trace& trace, const SelectionRequest& request) {
-  Selection selection{.steps = find_steps(trace, request.step_span)};
-  if (!request.step_span.empty() && selection.steps.empty()) {
+  return narrow({.steps = find_steps(trace, request.step_span)}, trace.range, request);
+}
+
+Selection narrow(const Selection& whole, TimeRange events, const SelectionRequest& request) {
+  if (!request.step_span.empty() && whole.steps.empty())
     throw Error(fmt::format("no span is named \"{}\"", request.step_span));
-  }
-  TimeRange& range = selection.range;
-  if (request.step) range = range_of_step(selection.steps, *request.step);
-  if (request.from) range.from = std::max(range.from, trace.range.from + *request.from);
-  if (request.to) range.to = std::min(range.to, trace.range.from + *request.to);
-  if (range.from > trace.range.to) {
-    throw Error(fmt::format("the trace ends at {}", format_time(trace.range.to - trace.range.from)));
-  }
+  TimeRange range = request.step ? range_of_step(whole.steps, *request.step) : TimeRange{};
+  if (request.from) range.from = std::max(range.from, events.from + *request.from);
+  if (request.to) range.to = std::min(range.to, events.from + *request.to);
+  if (range.from > events.to) throw Error(fmt::format("the trace ends at {}", format_time(events.to - events.from)));
   if (range.from > range.to) throw Error("the selection is empty: it ends before it starts");
-  return selection.narrowed(range);
+  return whole.narrowed(range);
+}
+
+std::vector<Step> join_copies(std::vector<Step> steps) {
+  std::ranges::stable_sort(steps, {}, start_of);
+  std::vector<Step> joined;
+  absl::flat_hash_map<int64_t, size_t> latest;
+  for (const Step& step : steps) {
+    const auto [place, is_new] = latest.try_emplace(step.number, joined.size());
+    if (!is_new && step.range.from < joined[place->second].range.to) {
+      joined[place->second].range.to = std::max(joined[place->second].range.to, step.range.to);
+    } else {
+      place->second = joined.size();
+      joined.push_back(step);
+    }
+  }
+  return joined;
+}
+
+std::vector<Step> complete_steps(const Selection& selection) {
+  std::vector<Step> steps = selection.steps;
+  std::erase_if(steps, [&](const Step& step) {
+    return !selection.range.contains(step.range.from) || !selection.range.contains(step.range.to);
+  });
+  const std::vector<Nanoseconds> lengths = lengths_of(steps);
+  if (steps.size() > 1 && lengths.back() < std::ranges::min(std::span(lengths).first(steps.size() - 1)) / 10)
+    steps.pop_back();
+  return steps;
+}
+
+std::vector<Nanoseconds> lengths_of(const std::vector<Step>& steps) {
+  std::vector<Nanoseconds> lengths;
+  lengths.reserve(steps.size());
+  for (const Step& step : steps) lengths.push_back(step.range.to - step.range.from);
+  return lengths;
 }
 
 }  // namespace peakscope

@@ -28,11 +28,25 @@ struct Selection {
   bool is_whole() const { return range == TimeRange{}; }
   /// This selection, moved to `part` of its range.
   Selection narrowed(TimeRange part) const;
+  /// The place of the latest-started step at `time`, or the number of steps if that is over.
+  size_t step_at(Nanoseconds time) const;
   /// The part of the range that has events.
   TimeRange visible(const Trace& trace) const { return {range.clamp(trace.range.from), range.clamp(trace.range.to)}; }
 };
 
 /// Throws Error if the request names a step, span or time that the trace lacks.
 Selection select(const Trace& trace, const SelectionRequest& request = {});
+
+/// The same, from the selection of everything and the time that the events cover.
+Selection narrow(const Selection& whole, TimeRange events, const SelectionRequest& request);
+
+/// Makes one of the copies of a step that the ranks on one timeline have, and sorts the steps.
+std::vector<Step> join_copies(std::vector<Step> steps);
+
+/// The steps that lie within the selection. A last one that is under a tenth of the others is left out too: it is
+/// what remains of a loop after its last call of step().
+std::vector<Step> complete_steps(const Selection& selection);
+
+std::vector<Nanoseconds> lengths_of(const std::vector<Step>& steps);
 
 }  // namespace peakscope

@@ -6,17 +6,11 @@ namespace {
 std::vector<LaunchLink> launches_of(const Trace& trace, SpanRef ref) {
   const Span& span = trace.span(ref);
   std::vector<LaunchLink> links;
-  for (TrackIndex track = 0; track < trace.tracks.size(); ++track) {
-    if (trace.tracks[track].kind != TrackKind::kDevice) continue;
-    for (uint32_t index = 0; index < trace.tracks[track].spans.size(); ++index) {
-      const SpanRef work{track, index};
-      if (!is_device_work(trace.label(trace.span(work)).kind)) continue;
-      const Launch& launch = trace.launches[static_cast<size_t>(trace.span(work).link)];
-      const SpanRef call = launch.call ? launch.call : launch.launcher;
-      const bool is_inside = call.track == ref.track && call.index >= ref.index && trace.span(call).end <= span.end;
-      if (call && (work == ref || is_inside)) links.push_back({call, work});
-    }
-  }
+  for_each_device_work(trace, {}, [&](SpanRef work, const Span& /*span*/, const Launch& launch) {
+    const SpanRef call = launch.call ? launch.call : launch.launcher;
+    const bool is_inside = call.track == ref.track && call.index >= ref.index && trace.span(call).end <= span.end;
+    if (call && (work == ref || is_inside)) links.push_back({call, work});
+  });
   return links;
 }
 

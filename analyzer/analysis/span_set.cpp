@@ -7,16 +7,12 @@
 namespace peakscope {
 namespace {
 
-Spread spread_of(std::vector<Nanoseconds> durations) {
+Spread spread_of(const std::vector<Nanoseconds>& durations) {
   constexpr size_t kBins = 40;
   if (durations.empty()) return {};
-  const auto percentile = [&](size_t percent) {
-    const auto place = durations.begin() + static_cast<ptrdiff_t>((durations.size() - 1) * percent / 100);
-    std::ranges::nth_element(durations, place);
-    return *place;
-  };
-  Spread spread{std::ranges::min(durations), percentile(50), percentile(95), std::ranges::max(durations),
-                std::vector<int64_t>(kBins)};
+  Durations all;
+  for (const Nanoseconds duration : durations) all.add(duration);
+  Spread spread{all.quantiles(), std::vector<int64_t>(kBins)};
   const auto scale = [&](Nanoseconds time) {
     return std::log(static_cast<double>(time + 1) / static_cast<double>(spread.shortest + 1));
   };
@@ -38,7 +34,7 @@ SpanSet::SpanSet(const Trace& trace, std::vector<SpanRef> spans)
     durations.push_back(trace.span(ref).end - trace.span(ref).start);
   }
   adaptive_sort(spans_, [&](SpanRef left, SpanRef right) { return trace.span(left).start < trace.span(right).start; });
-  spread_ = spread_of(std::move(durations));
+  spread_ = spread_of(durations);
 }
 
 SpanSet SpanSet::named(const Trace& trace, TimeRange range, std::string_view text) {

@@ -5,11 +5,7 @@
 namespace peakscope {
 
 /// How the durations of some spans are spread.
-struct Spread {
-  Nanoseconds shortest = 0;
-  Nanoseconds median = 0;
-  Nanoseconds percentile95 = 0;
-  Nanoseconds longest = 0;
+struct Spread : Quantiles {
   std::vector<int64_t> counts;  ///< In bins of equal ratio, from the shortest to the longest.
 };
 

@@ -82,6 +82,17 @@ class ThreadSweep {
     const TableOptions& options;
     TableRows rows;
     std::vector<Activity> activity;
+
+    void tell(RowIndex row, SelfFigure figure, Nanoseconds time, int64_t amount) const {
+      if (options.on_charge) options.on_charge(row, figure, time, amount);
+    }
+
+    void count_call(RowIndex row, SpanRef ref, Nanoseconds time) {
+      const Span& span = trace.span(ref);
+      rows.count_call(row, range.clamp(span.end) - range.clamp(span.start));
+      if (options.on_call) options.on_call(rows[row], ref);
+      tell(row, SelfFigure::kCalls, time, 1);
+    }
   };
 
   ThreadSweep(Shared& shared, const Track& track, std::span<const Charge> charges,
@@ -106,7 +117,8 @@ class ThreadSweep {
     const Call* parent = open_.innermost();
     Call call{.span = &span,
               .is_folded = parent != nullptr && &span != shared_.options.focus && folds_into(span, *parent->span)};
-    call.row = call.is_folded ? parent->row : count_call(span, label);
+    call.row = call.is_folded ? parent->row : count_call(span);
+    count_flops(label, call, parent);
     call.launcher = label.kind == SpanKind::kRuntimeCall && parent != nullptr ? parent->launcher : call.row;
     call.cpu = cpu_.now();
     call.device = device_.now();
@@ -128,12 +140,16 @@ class ThreadSweep {
     const Call* call = open_.innermost();
     const int64_t bytes = record.out_of_memory ? 0 : record.bytes;
     const bool is_own_row = call == nullptr || record.out_of_memory;
-    Row& row = rows_[is_own_row ? rows_.row_of(record) : call->launcher];
+    const RowIndex index = is_own_row ? rows_.row_of(record) : call->launcher;
+    Row& row = rows_[index];
     Cost& cost = memory.device.is_gpu() ? row.device : row.cpu;
     accumulate(cost.self_memory, bytes);
+    shared_.tell(index, memory.device.is_gpu() ? SelfFigure::kDeviceMemory : SelfFigure::kCpuMemory, record.time,
+                 bytes);
     (memory.device.is_gpu() ? device_ : cpu_).add(bytes);
     if (is_own_row) {
       ++row.calls;
+      shared_.tell(index, SelfFigure::kCalls, record.time, 1);
       accumulate(bytes > 0 ? cost.allocated : cost.freed, std::abs(bytes));
       cost.peak = std::max(cost.peak, bytes);
     }
@@ -144,6 +160,8 @@ class ThreadSweep {
     const Span* span = nullptr;
     RowIndex row = 0;
     RowIndex launcher = 0;  ///< The row that pays for its device work and memory: around a runtime call, else its own.
+    RowIndex convolution = kNoIndex;  ///< The row of the outermost convolution that it is, or is in.
+    bool knows_convolution_flops = false;
     bool is_folded = false;
     MemoryFlow::Mark cpu;
     MemoryFlow::Mark device;
@@ -151,7 +169,10 @@ class ThreadSweep {
 
   void pass_time(Nanoseconds time) {
     time = shared_.range.clamp(time);
-    if (const Call* call = open_.innermost()) accumulate(rows_[call->row].cpu.self_time, time - now_);
+    if (const Call* call = open_.innermost()) {
+      accumulate(rows_[call->row].cpu.self_time, time - now_);
+      shared_.tell(call->row, SelfFigure::kCpuTime, now_, time - now_);
+    }
     now_ = time;
   }
 
@@ -160,14 +181,24 @@ class ThreadSweep {
     return rows_.needs_stacks() ? rows_.row_of(span.label, frames_.stack_of(span)) : rows_.row_of(span.label);
   }
 
-  RowIndex count_call(const Span& span, const Label& label) {
+  RowIndex count_call(const Span& span) {
     const RowIndex index = row_of(span);
     if (index >= shared_.activity.size()) shared_.activity.resize(rows_.size());
-    Row& row = rows_[index];
-    ++row.calls;
-    if (label.flops != kAbsent) accumulate(row.flops = std::max<int64_t>(row.flops, 0), label.flops);
-    if (shared_.options.on_call) shared_.options.on_call(row, ref_of(trace_, track_, span));
+    shared_.count_call(index, ref_of(trace_, track_, span), now_);
     return index;
+  }
+
+  /// A padding such as "same" is not recorded, but the convolution inside has it as numbers.
+  void count_flops(const Label& label, Call& call, const Call* parent) {
+    if (parent != nullptr) {
+      call.convolution = parent->convolution;
+      call.knows_convolution_flops = parent->knows_convolution_flops;
+    }
+    if (label.is_convolution && call.convolution == kNoIndex) call.convolution = call.row;
+    if (label.flops == kAbsent || call.is_folded) return;
+    if (label.is_convolution && std::exchange(call.knows_convolution_flops, true)) return;
+    rows_.add_flops(label.is_convolution ? call.convolution : call.row, label.flops,
+                    shared_.range.contains(call.span->start) && shared_.range.contains(call.span->end));
   }
 
   /// PyTorch's rule: a span that is the only child of one with the same name is no call of its own.
@@ -187,6 +218,7 @@ class ThreadSweep {
       if (charges_.front().span != index) continue;
       const Nanoseconds time = charges_.front().time;
       accumulate(rows_[call.launcher].device.self_time, time);
+      shared_.tell(call.launcher, SelfFigure::kDeviceTime, now_, time);
       accumulate(device_time_, time);
       // The runtime call itself is open, but it is not what the work belongs to.
       if (call.launcher != call.row) accumulate(shared_.activity[call.row].since.device_time, time);
@@ -224,26 +256,23 @@ class ThreadSweep {
 
 /// Fills the device rows. Returns, by host track, what its spans launched.
 std::vector<std::vector<Charge>> add_device_work(ThreadSweep::Shared& shared, Table& table) {
-  auto& [trace, range, options, rows, activity] = shared;
+  const Trace& trace = shared.trace;
   std::vector<std::vector<Charge>> charges(trace.tracks.size());
-  for (const Track& track : trace.tracks) {
-    if (track.kind != TrackKind::kDevice) continue;
-    for (const Span& span : track.spans) {
-      if (!is_device_work(trace.label(span).kind) || !range.overlaps(span.start, span.end)) continue;
-      const Nanoseconds time = range.clamp(span.end) - range.clamp(span.start);
-      Row& row = rows[rows.row_of(span.label)];
-      ++row.calls;
-      if (options.on_call) options.on_call(row, ref_of(trace, track, span));
-      accumulate(row.device.self_time, time);
-      accumulate(row.device.time, time);
-      accumulate(table.device_time, time);
-      if (const SpanRef launcher = trace.launches[static_cast<size_t>(span.link)].launcher) {
-        charges[launcher.track].push_back({launcher.index, time});
-      } else {
-        accumulate(table.device_time_without_launcher, time);
-      }
+  for_each_device_work(trace, shared.range, [&](SpanRef ref, const Span& work, const Launch& launch) {
+    const Nanoseconds time = shared.range.clamp(work.end) - shared.range.clamp(work.start);
+    const Nanoseconds launched = shared.options.on_charge ? trace.launch_time(work) : work.start;
+    const RowIndex index = shared.rows.row_of(work.label);
+    shared.count_call(index, ref, launched);
+    shared.tell(index, SelfFigure::kDeviceTime, launched, time);
+    accumulate(shared.rows[index].device.self_time, time);
+    accumulate(shared.rows[index].device.time, time);
+    accumulate(table.device_time, time);
+    if (launch.launcher) {
+      charges[launch.launcher.track].push_back({launch.launcher.index, time});
+    } else {
+      accumulate(table.device_time_without_launcher, time);
     }
-  }
+  });
   for (std::vector<Charge>& own : charges) {
     adaptive_sort(own, [](const Charge& left, const Charge& right) { return left.span < right.span; });
   }
@@ -265,7 +294,7 @@ Table make_table(const Trace& trace, TimeRange range, const TableOptions& option
     ThreadSweep sweep(shared, track, charges[index], forward[index]);
     walk_thread(track, records[index], range, sweep);
   }
-  table.rows = std::move(shared.rows).take();
+  table.rows = std::move(shared.rows).finish();
   return table;
 }
 

@@ -5,13 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "formats/model/trace.hpp"
+#include "analyzer/analysis/statistics.hpp"
 
 namespace peakscope {
 
 enum class GroupBy : uint8_t { kName, kShape, kModule, kStack };
 
 struct Row;
+using RowIndex = uint32_t;  ///< Into the rows as make_table gives them.
+
+/// The figures of a row that leave out its children.
+enum class SelfFigure : uint8_t { kCalls, kCpuTime, kDeviceTime, kCpuMemory, kDeviceMemory };
+constexpr size_t kSelfFigures = 5;
 constexpr std::string_view kFocusRow = "[this span]";
 
 struct TableOptions {
@@ -19,7 +24,9 @@ struct TableOptions {
   bool python_frames = false;
   const Span* focus = nullptr;                       ///< A span that is to have a row of its own, named kFocusRow.
   std::function<void(const Row&, SpanRef)> on_call;  ///< Sees each span that counts as a call.
-  std::stop_token stop;                              ///< Makes the work throw Cancelled.
+  /// Sees each amount that is added to such a figure, with its time. Device work has the time of its launch.
+  std::function<void(RowIndex, SelfFigure, Nanoseconds, int64_t)> on_charge;
+  std::stop_token stop;  ///< Makes the work throw Cancelled.
 };
 
 /// What a row costs on the CPU, or on all GPUs together.
@@ -42,6 +49,8 @@ struct Row {
   bool is_device = false;
   int64_t calls = 0;
   int64_t flops = kAbsent;
+  int64_t flops_per_second = kAbsent;
+  Quantiles durations;  ///< Of single calls.
   Cost cpu;
   Cost device;
 

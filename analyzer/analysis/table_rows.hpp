@@ -5,7 +5,11 @@
 
 namespace peakscope {
 
-using RowIndex = uint32_t;
+/// What a row collects of its calls, to be summed up at the end.
+struct CallTally {
+  Durations durations;
+  int64_t whole_calls_with_flops = 0;
+};
 
 /// Decides which row a span belongs to, and makes that row when it is first needed.
 class TableRows {
@@ -27,7 +31,15 @@ class TableRows {
 
   Row& operator[](RowIndex index) { return rows_[index]; }
   size_t size() const { return rows_.size(); }
-  std::vector<Row> take() && { return std::move(rows_); }
+  void count_call(RowIndex index, Nanoseconds duration) {
+    ++rows_[index].calls;
+    tallies_[index].durations.add(duration);
+  }
+
+  /// A call that the selection clips has all its FLOPs but only part of its time.
+  void add_flops(RowIndex index, int64_t flops, bool is_whole_call);
+
+  std::vector<Row> finish() &&;
 
  private:
   RowIndex find(const Label& label, const std::string& context);
@@ -38,6 +50,7 @@ class TableRows {
   CallStacks stacks_;
   StringPool contexts_;
   std::vector<Row> rows_;
+  std::vector<CallTally> tallies_;
   std::vector<RowIndex> by_label_;
   absl::flat_hash_map<std::pair<LabelIndex, StackId>, RowIndex> by_stack_;
   absl::flat_hash_map<std::tuple<std::string_view, std::string_view, StringId, bool>, RowIndex> by_key_;

@@ -4,40 +4,18 @@
 
 #include "analyzer/cli/commands.hpp"
 #include "analyzer/cli/files.hpp"
-#include "analyzer/cli/terminal.hpp"
+#include "analyzer/cli/output.hpp"
 #include "analyzer/convert/convert.hpp"
+#include "analyzer/present/gpu_view.hpp"
 #include "analyzer/present/info_view.hpp"
 #include "analyzer/present/memory_view.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
+#include "formats/io/trace_files.hpp"
 
 namespace peakscope::cli {
 namespace {
 
-Trace load_and_tell(const Arguments& arguments) {
-  Trace trace = load(arguments.traces[0], arguments.read);
-  tell_notices(arguments.traces[0], trace);
-  return trace;
-}
-
-template <typename WriteMembers>
-void print_json(WriteMembers write_members) {
-  JsonWriter json;
-  json.object([&] { write_members(json); });
-  print(json.str());
-  print("\n");
-}
-
-void print_grid(const Grid& grid, OutputFormat format, std::string_view json_key) {
-  if (format == OutputFormat::kJson) {
-    print_json([&](JsonWriter& json) { write_json(json.key(json_key), grid); });
-  } else {
-    print(format == OutputFormat::kCsv ? to_csv(grid) : to_text(grid, output_width()));
-  }
-}
-
-size_t row_limit(const Arguments& arguments, size_t usual) {
-  return arguments.limit == 0 ? SIZE_MAX - 1 : arguments.limit.value_or(usual);
-}
+Trace load_and_tell(const Arguments& arguments) { return telling_loader(arguments.read)(arguments.traces[0]); }
 
 }  // namespace
 
@@ -96,11 +74,25 @@ int run_memory(const Arguments& arguments) {
   return kDone;
 }
 
-int run_convert(const Arguments& arguments) {
-  InputGuard(arguments.traces).check(arguments.output);
-  OutputFile out(arguments.output);
+int run_gpu(const Arguments& arguments) {
   const Trace trace = load_and_tell(arguments);
-  convert_trace(trace, select(trace, arguments.selection).range, arguments.read, out);
+  const Selection selection = select(trace, arguments.selection);
+  print_answer(gpu_answer(trace, selection, analyse_gpus(trace, selection, row_limit(arguments, kUsualGaps))),
+               arguments);
+  return kDone;
+}
+
+int run_convert(const Arguments& arguments) {
+  InputGuard(find_traces(arguments.traces)).check(arguments.output);
+  OutputFile out(arguments.output);
+  if (is_folder(arguments.traces[0])) {
+    const RankFiles files =
+        convert_ranks(arguments.traces[0], telling_loader(arguments.read), arguments.selection, arguments.read, out);
+    for (const std::string& remark : files.remarks()) tell(remark);
+  } else {
+    const Trace trace = load_and_tell(arguments);
+    convert_trace(trace, select(trace, arguments.selection).range, arguments.read, out);
+  }
   out.commit();
   return kDone;
 }

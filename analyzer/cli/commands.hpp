@@ -8,9 +8,10 @@
 namespace peakscope::cli {
 
 constexpr int kDone = 0;
+constexpr int kLimitExceeded = 1;
 constexpr int kBadInput = 2;
 
-enum class OutputFormat : uint8_t { kText, kJson, kCsv };
+enum class OutputFormat : uint8_t { kText, kJson, kCsv, kMarkdown };
 
 struct RecordOptions {
   std::vector<std::string> command;
@@ -32,6 +33,9 @@ struct Arguments {
   ReportOptions report;
   MemoryRequest memory;
   std::optional<Facet> breakdown;
+  std::string section;  ///< The one that CSV gives. Empty for the main one.
+  std::vector<std::string> limits;
+  std::filesystem::path before;  ///< What the window compares with.
   bool curve = false;
   bool png = false;
   RecordOptions record;
@@ -41,6 +45,9 @@ struct Arguments {
 int run_info(const Arguments& arguments);
 int run_table(const Arguments& arguments);
 int run_memory(const Arguments& arguments);
+int run_gpu(const Arguments& arguments);
+int run_ranks(const Arguments& arguments);
+int run_diff(const Arguments& arguments);
 int run_convert(const Arguments& arguments);
 int run_report(const Arguments& arguments);
 int run_record(const Arguments& arguments);

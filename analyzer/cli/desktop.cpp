@@ -8,24 +8,30 @@
 #include <cstring>
 
 #include "analyzer/cli/commands.hpp"
+#include "analyzer/cli/process.hpp"
 #include "formats/io/file.hpp"
 #include "formats/model/error.hpp"
 
 namespace peakscope::cli {
 namespace {
 
-std::string desktop_program() {
-  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("peakscope-gui");
+std::string desktop_program(std::string_view need) {
+  std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("peakscope-gui");
+  if (access(program.c_str(), X_OK) == 0) return program;
+  throw Error(
+      fmt::format("{} needs peakscope-gui, which this installation lacks. The .deb has it, and so has a build "
+                  "from source (./dev build); reports in HTML need neither",
+                  need));
 }
 
 }  // namespace
 
 int run_open(const Arguments& arguments) {
-  std::vector<std::string> words{desktop_program(), "--"};
+  std::vector<std::string> words{desktop_program("the window")};
+  if (!arguments.before.empty()) words.insert(words.end(), {"--before", arguments.before});
+  words.emplace_back("--");
   words.insert(words.end(), arguments.traces.begin(), arguments.traces.end());
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  execv(pointers[0], pointers.data());
+  execv(words[0].c_str(), argument_pointers(words).data());
   throw_system_error("cannot run " + words[0]);
 }
 
@@ -48,16 +54,15 @@ void draw_pictures(const std::vector<Picture>& pictures) {
     fmt::print(request.get(), "{0}{2}{1}{2}", picture.path.string(), picture.chart_json, '\0');
   if (std::fseek(request.get(), 0, SEEK_SET) != 0) throw_system_error("cannot write a temporary file");
 
-  std::string program = desktop_program();
-  std::string option = "--draw-charts";
-  const std::array<char*, 3> arguments{program.data(), option.data(), nullptr};
+  std::vector<std::string> words{desktop_program("--png"), "--draw-charts"};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, fileno(request.get()), STDIN_FILENO);
   pid_t child = 0;
-  const int failure = posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
+  const int failure =
+      posix_spawn(&child, words[0].c_str(), &actions, nullptr, argument_pointers(words).data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw Error(fmt::format("--png needs {}: {}", program, std::strerror(failure)));
+  if (failure != 0) throw Error(fmt::format("cannot run {}: {}", words[0], std::strerror(failure)));
   if (int status = 0; waitpid(child, &status, 0) != child || status != 0)
     throw Error("the PNG files could not be drawn");
 }

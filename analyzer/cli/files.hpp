@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "formats/model/trace.hpp"
+#include "analyzer/runs/rank_files.hpp"
 #include "formats/read_options.hpp"
 
 namespace peakscope::cli {
@@ -12,5 +12,8 @@ Trace load(const std::filesystem::path& path, ReadOptions options);
 
 /// Says on standard error what the reader repaired or left out.
 void tell_notices(const std::filesystem::path& path, const Trace& trace);
+
+/// Does both.
+Loader telling_loader(const ReadOptions& options);
 
 }  // namespace peakscope::cli

@@ -7,7 +7,7 @@
 #include "analyzer/analysis/memory_timeline.hpp"
 #include "analyzer/cli/commands.hpp"
 #include "analyzer/cli/terminal.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/error.hpp"
 
 namespace peakscope::cli {
@@ -34,11 +34,22 @@ void add_time(CLI::App& command, const std::string& name, std::optional<Nanoseco
   command.add_option_function<std::string>(name, parse, help)->type_name("TIME");
 }
 
+void add_size(CLI::App& command, const std::string& name, uint64_t& target, const std::string& help) {
+  const auto parse = [&target](const std::string& text) { target = parse_size(text); };
+  command.add_option_function<std::string>(name, parse, help)->type_name("SIZE");
+}
+
 Choices<Facet> facet_choices(size_t count) {
   Choices<Facet> choices;
   for (const Facet facet : std::span(kFacets).first(count)) choices.emplace_back(facet_name(facet), facet);
   return choices;
 }
+
+struct Operands {
+  std::string name = "TRACE";
+  std::string help = "A file, or - for standard input";
+  int count = 1;  ///< 0 for any number.
+};
 
 class CommandLine {
  public:
@@ -47,6 +58,8 @@ class CommandLine {
     app_.footer(R"(Examples:
   peakscope table trace.json.gz                        operators by self memory
   peakscope memory trace.json.gz                       who holds the peak, and what leaks
+  peakscope gpu trace.json.gz                          why the GPU is idle
+  peakscope diff old.json.gz new.json.gz               what changed
   peakscope report trace.json.gz -o report.html --png  a page and pictures to send
 
 A trace is Chrome trace JSON, a PyTorch memory snapshot or a capture; plain, gzip or zstd.
@@ -56,15 +69,21 @@ Each command has its own --help.)");
                            "peakscope info trace.json.gz\n  peakscope info trace.json --strict"));
     add_table();
     add_memory();
+    add_gpu_and_ranks();
+    add_diff();
     add_report();
-    add_command(
-        "convert", "Write clean Chrome JSON, whole or trimmed", run_convert,
-        "peakscope convert damaged.json -o clean.json\n  peakscope convert huge.json.gz --step 3 -o step3.json.gz")
+    add_command("convert", "Write clean Chrome JSON, whole or trimmed; a folder of ranks as one trace", run_convert,
+                "peakscope convert damaged.json -o clean.json\n  peakscope convert huge.json.gz --step 3 -o "
+                "step3.json.gz\n  peakscope convert ranks/ -o all.json.gz",
+                {"TRACE", "A file, a folder of ranks, or - for standard input"})
         .add_option("-o,--output", arguments_.output, "The file to write; .gz and .zst compress it")
         ->required();
     add_record();
     CLI::App& open = *app_.add_subcommand("open", "Open traces in the desktop app");
-    open.callback([this] { command_ = run_open; })->add_option("TRACE", arguments_.traces, "Files")->type_name("");
+    open.callback([this] { command_ = run_open; })
+        ->add_option("TRACE", arguments_.traces, "Files, or folders of ranks")
+        ->type_name("");
+    open.add_option("--before", arguments_.before, "Compare with this earlier trace or folder")->type_name("TRACE");
   }
 
   int run(int argc, char** argv) {
@@ -88,12 +107,13 @@ Each command has its own --help.)");
  private:
   using Command = int (*)(const Arguments&);
 
-  CLI::App& add_command(const std::string& name, const std::string& help, Command action, const std::string& examples) {
+  CLI::App& add_command(const std::string& name, const std::string& help, Command action, const std::string& examples,
+                        const Operands& operands = {}) {
     CLI::App& command = *app_.add_subcommand(name, help);
     command.footer("Examples:\n  " + examples)->callback([this, action] { command_ = action; });
-    CLI::Option* traces = command.add_option("TRACE", arguments_.traces, "A file, or - for standard input");
-    traces->required()->type_name("");
-    name == "report" ? traces->description("Files or folders") : traces->expected(1);
+    CLI::Option* traces =
+        command.add_option(operands.name, arguments_.traces, operands.help)->required()->type_name("");
+    if (operands.count > 0) traces->expected(operands.count);
     SelectionRequest& selection = arguments_.selection;
     command.add_option("--step", selection.step, "Only ProfilerStep#N")->type_name("N");
     command.add_option("--step-span", selection.step_span, "Take the spans of this name as the steps")
@@ -101,9 +121,7 @@ Each command has its own --help.)");
     add_time(command, "--from", selection.from, "Only from this time after the first event, such as 1.5ms");
     add_time(command, "--to", selection.to, "Only up to this time");
     command.add_flag("--strict", arguments_.read.strict, "Refuse a damaged file instead of repairing it");
-    command.add_option("--max-memory", arguments_.read.memory_limit, "Refuse a trace that needs more, such as 8GiB")
-        ->transform(CLI::AsSizeValue(false).description(""))
-        ->type_name("SIZE");
+    add_size(command, "--max-memory", arguments_.read.memory_limit, "Refuse a trace that needs more, such as 8GiB");
     return command;
   }
 
@@ -120,11 +138,53 @@ Each command has its own --help.)");
         ->type_name("N");
   }
 
+  CLI::App& add_answer_options(CLI::App& command, const std::string& sections) {
+    using enum OutputFormat;
+    add_choice(command, "--format", arguments_.format,
+               Choices<OutputFormat>{{"text", kText}, {"json", kJson}, {"csv", kCsv}, {"markdown", kMarkdown}},
+               "How to write the result");
+    if (sections.empty()) return command;
+    command.add_option("--section", arguments_.section, "The table that CSV gives: " + sections)->type_name("NAME");
+    add_limit(command, "Rows in each long table: 6 in text and Markdown by default, 0 for all");
+    return command;
+  }
+
+  void add_gpu_and_ranks() {
+    add_answer_options(
+        add_command("gpu", "How busy each GPU was, and why not", run_gpu,
+                    "peakscope gpu trace.json.gz\n  peakscope gpu trace.json.gz --format csv --section steps"),
+        "devices, steps, idle, gaps, kernels or copies");
+    add_answer_options(add_command("ranks", "Clock offsets, waiting, the straggler and each rank's memory", run_ranks,
+                                   "peakscope ranks traces/\n  peakscope ranks traces/*.cycle0.pks --step 3",
+                                   {"FOLDER", "A folder, or files, with one trace for each rank", 0}),
+                       "");
+  }
+
+  void add_diff() {
+    CLI::App& command = add_command("diff", "What changed from one run to the next", run_diff,
+                                    R"(peakscope diff old.json.gz new.json.gz -o diff.html
+  peakscope diff old/ new/ --fail-on peak-memory=5%,leak=0,step-time=10% --format markdown)",
+                                    {"BEFORE_AFTER", "Two traces, or two folders of ranks", 2});
+    add_answer_options(command, "rows, runs, devices, peak_by_category, peak_by_operator or verdicts");
+    command
+        .add_option("--fail-on", arguments_.limits,
+                    "Exit with 1 if peak-memory, peak-reserved, leak or step-time grows by more")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("FIGURE=LIMIT");
+    command.add_option("-o,--output", arguments_.output, "Also write an HTML page, with the memory curves overlaid");
+    add_grouping(command);
+  }
+
   void add_table_options(CLI::App& command) {
+    command.add_option("--sort", arguments_.report.sort, "A column's JSON name, or PyTorch's; self memory by default")
+        ->type_name("KEY");
+    add_grouping(command);
+  }
+
+  void add_grouping(CLI::App& command) {
     using enum GroupBy;
     ReportOptions& options = arguments_.report;
-    command.add_option("--sort", options.sort, "A column's JSON name, or PyTorch's; self memory by default")
-        ->type_name("KEY");
     add_choice(command, "--group-by", options.table.group_by,
                Choices<GroupBy>{{"name", kName}, {"shape", kShape}, {"module", kModule}, {"stack", kStack}},
                "What splits an operator into rows");
@@ -157,7 +217,8 @@ Each command has its own --help.)");
   void add_report() {
     CLI::App& command =
         add_command("report", "Write an HTML report, or a folder of them with an index", run_report,
-                    "peakscope report trace.json.gz -o report.html --png\n  peakscope report runs/ -o reports/");
+                    "peakscope report trace.json.gz -o report.html --png\n  peakscope report runs/ -o reports/",
+                    {"TRACE", "Files or folders", 0});
     command.add_option("-o,--output", arguments_.output, "The HTML file, or the folder for several")->required();
     command.add_flag("--png", arguments_.png, "Also draw the charts as PNG files beside the HTML");
     add_choice(command, "--stack-by", arguments_.report.stack_by, facet_choices(kStackingFacets),
@@ -177,11 +238,8 @@ Each command has its own --help.)");
     command.add_flag("--heap", options.heap, "Also record every allocation, with its call stack");
     command.add_flag("--cuda", options.cuda, "Also record kernels, copies, CUDA calls and device memory");
     command.add_flag("--force", options.overwrite, "Replace the file that -o names");
-    command
-        .add_option("--max-size", options.max_bytes,
-                    "Drop the oldest events of a file that grows past this, such as 200MiB")
-        ->transform(CLI::AsSizeValue(false).description(""))
-        ->type_name("SIZE");
+    add_size(command, "--max-size", options.max_bytes,
+             "Drop the oldest events of a file that grows past this, such as 200MiB");
     add_time(command, "--counters", options.counter_interval,
              "How often to sample system counters: 500ms by default, 0 for never");
   }

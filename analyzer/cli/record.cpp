@@ -10,8 +10,9 @@
 #include <fstream>
 
 #include "analyzer/cli/commands.hpp"
+#include "analyzer/cli/process.hpp"
 #include "analyzer/cli/terminal.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "capture/environment.hpp"
 #include "formats/io/file.hpp"
 #include "formats/model/error.hpp"
@@ -26,8 +27,7 @@ constexpr int kNotRunnable = 126;
 constexpr int kNotFound = 127;
 
 fs::path preload_library(bool heap) {
-  fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
-                     (heap ? "libpeakscope-heap.so" : "libpeakscope.so.1");
+  fs::path library = installation() / "lib" / (heap ? "libpeakscope-heap.so" : "libpeakscope.so.1");
   if (!exists(library)) throw Error(fmt::format("recording needs {}", library.string()));
   if (library.string().find_first_of(" :") != std::string::npos) {
     throw Error(fmt::format("the loader cannot preload {}, because its path has a space or a colon", library.string()));
@@ -82,8 +82,7 @@ void set_up_environment(const Arguments& arguments) {
 
 /// Returns the status as waitpid gives it.
 int run_and_forward_signals(std::vector<std::string> words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  const std::vector<char*> pointers = argument_pointers(words);
   sigset_t awaited;
   sigset_t before;
   sigfillset(&awaited);

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "analyzer/present/names.hpp"
+#include "analyzer/text/names.hpp"
 #include "formats/io/file.hpp"
 #include "formats/json/numbers.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "formats/chrome/batch.hpp"
+#include "formats/chrome/pytorch.hpp"
 #include "formats/chrome/scan.hpp"
 #include "formats/io/input.hpp"
 
@@ -16,7 +16,42 @@ using chrome::Event;
 /// A field of an event, as a view of the event's text, and what is to stand there.
 using Replacement = std::pair<std::string_view, std::string>;
 
-void append_event(std::string& out, const Event& event, std::vector<Replacement> replacements = {}) {
+/// Adds what keeps one rank's event apart from those of the others.
+void renumber(const Event& event, const Renumbering& ids, std::vector<Replacement>& replacements) {
+  const auto add_member = [&](std::string_view object, const std::string& member) {
+    replacements.emplace_back(object.substr(1, 0), member + ',');
+  };
+  const chrome::KnownArgs& args = event.known;
+  const std::string process = ids.process(json::decode(event.pid));
+  event.pid.empty() ? add_member(event.text, R"("pid":)" + process)
+                    : void(replacements.emplace_back(event.pid, process));
+  for (const std::string_view id : {event.id, args.correlation, args.external_id}) {
+    if (!id.empty()) replacements.emplace_back(id, ids.id(id));
+  }
+  const auto gpu = [&](std::string_view own) {
+    return std::to_string(ids.placement().gpu(static_cast<int32_t>(chrome::parse_integer(own).value_or(0))));
+  };
+  if (chrome::parse_integer(args.device)) replacements.emplace_back(args.device, gpu(args.device));
+  if (args.device.empty() && !args.correlation.empty() &&
+      is_device_work(chrome::kind_of(json::unquoted(event.cat), "")))
+    add_member(event.args, R"("device":)" + gpu(event.pid));
+
+  const bool is_on_memory =
+      (chrome::is_memory_event(event) || event.name == chrome::kBaselineName) && !args.bytes.empty();
+  const std::optional<Device> device = is_on_memory ? chrome::memory_device(args) : std::nullopt;
+  if (!device) return;
+  if (!args.device_name.empty()) {
+    replacements.emplace_back(args.device_name, json::quote(ids.placement().name(json::decode(args.device_name))));
+  } else if (device->is_gpu() && !args.device_id.empty()) {
+    replacements.emplace_back(args.device_id, gpu(args.device_id));
+  } else {
+    add_member(event.args, device->is_gpu() ? R"("Device Id":)" + gpu("0") : ids.device_args(*device));
+  }
+}
+
+void append_event(std::string& out, const Event& event, const Renumbering& ids,
+                  std::vector<Replacement> replacements = {}) {
+  if (ids.keeps_apart()) renumber(event, ids, replacements);
   if (!out.empty()) out += EventArray::kSeparator;
   std::ranges::sort(replacements, {}, [](const Replacement& each) { return each.first.data(); });
   const char* next = event.text.begin();
@@ -34,6 +69,7 @@ bool is_plain_number(std::string_view value) { return value.find_first_of("\"eE"
 /// What the events of all windows share.
 struct Copy {
   TimeRange range;
+  const Renumbering& ids;
   EventArray& out;
   std::vector<const Span*> kept;  ///< When trimming, the spans that overlap the range, by offset.
   bool has_empty_span_at_start = false;
@@ -42,6 +78,7 @@ struct Copy {
   std::vector<std::string> missing_ends;
   std::map<std::string, std::pair<Nanoseconds, std::string>> earlier_counters;
 
+  std::string time(Nanoseconds own) const { return microseconds(ids.placement().time(own)); }
   bool trims() const { return range != TimeRange{}; }
 
   bool clips(const Span& span) const { return span.start < range.from || span.end > range.to; }
@@ -78,7 +115,7 @@ class CopyBatch : public chrome::EventBatch {
     if (event.ph.empty() || event.cat == chrome::kDerivedCategory) return;
     const std::optional<Nanoseconds> time = chrome::parse_time(event.ts);
     if (event.phase() == 'M') {
-      if (!copy_.trims() || event.name != chrome::kBaselineName) append_event(text_, event);
+      if (keeps_metadata(event)) append_event(text_, event, copy_.ids);
     } else if (time) {
       copy_.trims() ? add_trimmed(event, *time) : add_whole(event, *time);
     }
@@ -98,14 +135,21 @@ class CopyBatch : public chrome::EventBatch {
   }
 
  private:
+  bool keeps_metadata(const Event& event) const {
+    if (event.name == chrome::kBaselineName) return !copy_.trims();
+    return !copy_.ids.keeps_apart() || (event.name != R"("process_name")" && event.name != R"("process_sort_index")" &&
+                                        copy_.ids.has_process(json::decode(event.pid)));
+  }
+
   void add_whole(const Event& event, Nanoseconds time) {
     std::vector<Replacement> replacements;
-    if (!is_plain_number(event.ts)) replacements.emplace_back(event.ts, microseconds(time));
+    if (!is_plain_number(event.ts) || copy_.ids.placement().shift != 0)
+      replacements.emplace_back(event.ts, copy_.time(time));
     if (!is_plain_number(event.dur)) {
       if (const auto duration = chrome::parse_time(event.dur))
         replacements.emplace_back(event.dur, microseconds(*duration));
     }
-    append_event(text_, event, std::move(replacements));
+    append_event(text_, event, copy_.ids, std::move(replacements));
   }
 
   void add_trimmed(const Event& event, Nanoseconds time) {
@@ -119,7 +163,7 @@ class CopyBatch : public chrome::EventBatch {
       if (!is_one_of("EeF") || time > range.from || copy_.has_empty_span_at_start) add_whole(event, time);
     } else if (event.phase() == 'C' && time < range.from) {
       std::string text;
-      append_event(text, event, {{event.ts, microseconds(range.from)}});
+      append_event(text, event, copy_.ids, {{event.ts, copy_.time(range.from)}});
       earlier_counters_.push_back({fmt::format("{} {} {}", event.pid, event.name, event.id), {time, std::move(text)}});
     }
   }
@@ -127,14 +171,15 @@ class CopyBatch : public chrome::EventBatch {
   void add_span(const Event& event, const Span& span) {
     const Nanoseconds start = copy_.range.clamp(span.start);
     const Nanoseconds end = copy_.range.clamp(span.end);
-    std::vector<Replacement> replacements{{event.ts, microseconds(start)}};
+    std::vector<Replacement> replacements{{event.ts, copy_.time(start)}};
     if (event.phase() == 'X') {
       if (!event.dur.empty()) replacements.emplace_back(event.dur, microseconds(end - start));
     } else if (end < span.end) {
       const char* closer = event.phase() == 'B' ? R"("E")" : (event.phase() == 'b' ? R"("e")" : R"("F")");
-      append_event(missing_ends_.emplace_back(), event, {{event.ts, microseconds(end)}, {event.ph, closer}});
+      append_event(missing_ends_.emplace_back(), event, copy_.ids, {{event.ts, copy_.time(end)}, {event.ph, closer}});
     }
-    append_event(copy_.clips(span) ? clipped_.emplace_back(&span, "").second : text_, event, std::move(replacements));
+    append_event(copy_.clips(span) ? clipped_.emplace_back(&span, "").second : text_, event, copy_.ids,
+                 std::move(replacements));
   }
 
   Copy& copy_;
@@ -146,11 +191,12 @@ class CopyBatch : public chrome::EventBatch {
 
 }  // namespace
 
-chrome::Envelope copy_events(const Trace& trace, TimeRange range, const ReadOptions& options, EventArray& out) {
-  Copy copy{.range = range, .out = out};
+chrome::Envelope copy_events(const Trace& trace, TimeRange range, const Renumbering& ids, const ReadOptions& options,
+                             EventArray& out) {
+  Copy copy{.range = range, .ids = ids, .out = out};
   if (copy.trims()) copy.find_kept_spans(trace);
   const auto run_pass = [&] {
-    return chrome::scan_events(*trace.input, options, [&] { return std::make_unique<CopyBatch>(copy); });
+    return chrome::scan_events(*trace.inputs.at(0), options, [&] { return std::make_unique<CopyBatch>(copy); });
   };
   // Clipping gives spans the same times, and then the first in the file is the outer. So they go first, in their order.
   copy.wants_clipped = std::ranges::any_of(copy.kept, [&](const Span* span) { return copy.clips(*span); });
@@ -161,7 +207,7 @@ chrome::Envelope copy_events(const Trace& trace, TimeRange range, const ReadOpti
   for (const auto& [span, text] : copy.clipped) out.add(text);
   copy.wants_clipped = false;
   chrome::ScanResult scan = run_pass();
-  trace.input->file().throw_if_changed();
+  trace.inputs.at(0)->file().throw_if_changed();
   std::ranges::reverse(copy.missing_ends);
   for (const std::string& end : copy.missing_ends) out.add(end);
   for (const auto& [series, sample] : copy.earlier_counters) out.add(sample.second);

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "analyzer/convert/event_array.hpp"
+#include "analyzer/convert/renumbering.hpp"
 #include "formats/chrome/envelope.hpp"
 #include "formats/read_options.hpp"
 
 namespace peakscope {
 
 /// Reads a Chrome trace's file again, and copies its events within `range`, repaired, clipped and with all their args.
-chrome::Envelope copy_events(const Trace& trace, TimeRange range, const ReadOptions& options, EventArray& out);
+chrome::Envelope copy_events(const Trace& trace, TimeRange range, const Renumbering& ids, const ReadOptions& options,
+                             EventArray& out);
 
 }  // namespace peakscope

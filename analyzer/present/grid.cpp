@@ -4,17 +4,18 @@
 
 #include <sstream>
 
-#include "analyzer/present/names.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/names.hpp"
+#include "analyzer/text/units.hpp"
 
 namespace peakscope {
 namespace {
 
 constexpr size_t kGap = 2;
 
-bool is_blank(const Cell& cell) {
+bool is_blank(const Cell& cell, Unit unit) {
   const auto* number = std::get_if<int64_t>(&cell);
-  return number != nullptr ? *number == 0 || *number == kAbsent : std::get<std::string>(cell).empty();
+  return number != nullptr ? (*number == 0 && unit != Unit::kId) || *number == kAbsent
+                           : std::get<std::string>(cell).empty();
 }
 
 struct TextColumn {
@@ -90,6 +91,9 @@ std::string format_cell(const Cell& cell, Unit unit) {
     case Unit::kBytes: return format_bytes(number);
     case Unit::kTime: return format_time(number);
     case Unit::kFlops: return format_flops(number);
+    case Unit::kByteRate: return format_bytes(number) + "/s";
+    case Unit::kByteChange: return (number > 0 ? "+" : "") + format_bytes(number);
+    case Unit::kTimeChange: return (number > 0 ? "+" : "") + format_time(number);
     case Unit::kId: return std::to_string(number);
     default: return format_count(number);
   }
@@ -98,7 +102,9 @@ std::string format_cell(const Cell& cell, Unit unit) {
 std::vector<size_t> visible_fields(const Grid& grid) {
   std::vector<size_t> visible;
   for (size_t index = 0; index < grid.fields.size(); ++index) {
-    const auto has_value = [&](const std::vector<Cell>& row) { return index == 0 || !is_blank(row[index]); };
+    const auto has_value = [&](const std::vector<Cell>& row) {
+      return index == 0 || !is_blank(row[index], grid.fields[index].unit);
+    };
     if (!grid.fields[index].title.empty() && std::ranges::any_of(grid.rows, has_value)) visible.push_back(index);
   }
   return visible;

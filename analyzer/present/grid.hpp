@@ -9,7 +9,11 @@
 
 namespace peakscope {
 
-enum class Unit : uint8_t { kText, kJsonText, kCount, kBytes, kTime, kFlops, kId };
+enum class Unit : uint8_t { kText, kJsonText, kCount, kBytes, kTime, kFlops, kId, kByteRate, kByteChange, kTimeChange };
+
+// The columns that text takes on a wide terminal.
+constexpr size_t kWidestProse = 110;
+constexpr size_t kWidestTiles = 160;
 
 struct Field {
   std::string_view key;    ///< In JSON and CSV. Empty for a field that only people need.

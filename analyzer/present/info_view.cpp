@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "analyzer/present/names.hpp"
 #include "analyzer/present/span_view.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/names.hpp"
+#include "analyzer/text/units.hpp"
 
 namespace peakscope {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/arithmetic.hpp"
 
 namespace peakscope {
@@ -198,8 +198,6 @@ bool MemoryView::is_minor(const DeviceReport& report) const {
 }
 
 std::string MemoryView::text(size_t width, size_t rows) const {
-  constexpr size_t kWidestProse = 110;
-  constexpr size_t kWidestTiles = 160;
   const size_t prose = std::min(width, kWidestProse);
   std::string out;
   for (const Finding& finding : make_findings(ownership_, selection_, devices_))

@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "analyzer/present/table_view.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/chrome/reader.hpp"
 #include "formats/json/tokens.hpp"
 #include "formats/pks/reader.hpp"
@@ -16,6 +16,9 @@ Grid span_figures(const Trace& trace, SpanRef ref, const SpanDetails& details) {
   grid.rows = {{"Start", format_time(span.start - trace.range.from)},
                {"Duration", format_time(span.end - span.start) + (span.unfinished ? ", unfinished" : "")}};
   std::vector<Measure> times_first(measures().begin() + 1, measures().end());
+  // One span has no spread.
+  times_first.erase(std::ranges::find(times_first, "min_time_ns", [](const Measure& each) { return each.field.key; }),
+                    times_first.end());
   std::ranges::stable_partition(times_first, [](const Measure& measure) { return measure.field.unit == Unit::kTime; });
   for (const Measure& measure : times_first) {
     const int64_t value = measure.of(details.costs);

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/error.hpp"
 
 namespace peakscope {
@@ -37,6 +37,11 @@ constexpr auto kMeasures = std::to_array<Measure>({
     {{"self_device_time_ns", "Self GPU", kTime, 8}, "self_device_time_total", kGpu<&Cost::self_time>},
     {{"device_time_ns", "GPU total", kTime, 4}, "device_time_total", kGpu<&Cost::time>},
     {{"flops", "FLOPs", kFlops, 2}, "", [](const Row& row) { return row.flops; }},
+    {{"flops_per_second", "FLOP/s", kFlops, 1}, "", [](const Row& row) { return row.flops_per_second; }},
+    {{"min_time_ns", "Min", kTime, -2}, "", [](const Row& row) { return row.durations.shortest; }},
+    {{"median_time_ns", "Median", kTime, 2}, "", [](const Row& row) { return row.durations.median; }},
+    {{"p95_time_ns", "95%", kTime, 0}, "", [](const Row& row) { return row.durations.percentile95; }},
+    {{"max_time_ns", "Max", kTime, -1}, "", [](const Row& row) { return row.durations.longest; }},
 });
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "analyzer/analysis/memory_timeline.hpp"
-#include "analyzer/present/names.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/names.hpp"
+#include "analyzer/text/units.hpp"
 
 namespace peakscope {
 namespace {
@@ -29,11 +29,13 @@ void write_stacking(JsonWriter& json, const Stacking& stacking) {
   });
 }
 
-void write_flame(JsonWriter& json, const FlameNode& node, size_t depth) {
+void write_flame(JsonWriter& json, const FlameNode& node, std::string_view colour, Unit unit) {
   json.key("name").text(shorten(node.name, 2 * kNameWidth));
-  json.key("bytes").number(node.bytes);
-  if (depth == 1) json.key("colour").text(colour_of(node.name, node.name.size()));
-  json.key("children").objects(node.children, [&](const FlameNode& child) { write_flame(json, child, depth + 1); });
+  json.key("size").number(node.size);
+  json.key("colour").text(colour);
+  json.key("children").objects(node.children, [&](const FlameNode& child) {
+    write_flame(json, child, flame_colour(child, colour, unit), unit);
+  });
 }
 
 /// At most about `most` of `items`, evenly spread.
@@ -75,6 +77,35 @@ std::string_view colour_of(std::string_view name, size_t place) {
   return name == "other" ? kColours.back() : kColours[1 + (place % (kCategoryCount - 2))];
 }
 
+std::string_view flame_colour(const FlameNode& node, std::string_view parents_colour, Unit unit) {
+  return unit == Unit::kBytes && !parents_colour.empty() ? parents_colour : colour_of(node.name, node.name.size());
+}
+
+Chart flame_chart(const FlameNode& root, Unit unit) {
+  JsonWriter json;
+  json.object([&] {
+    json.key("unit").text(unit == Unit::kBytes ? "bytes" : "time");
+    json.key("root").object([&] { write_flame(json, root, "", unit); });
+  });
+  return {"", json.str()};
+}
+
+Chart overlay_chart(const DeviceChange& device) {
+  std::vector<const DeviceProfile*> sides{device.before, device.after};
+  std::erase(sides, nullptr);
+  JsonWriter json;
+  json.object([&] {
+    json.key("curves").objects(sides, [&](const DeviceProfile* side) {
+      const bool is_before = side == device.before;
+      json.key("name").text(fmt::format("{}, peak {}", is_before ? "before" : "after", format_bytes(side->peak)));
+      json.key("colour").text(kColours[is_before ? 5 : 4]);
+      write_numbers(json.key("times"), side->curve.times);
+      write_numbers(json.key("bytes"), side->curve.allocated);
+    });
+  });
+  return {"", json.str()};
+}
+
 Chart memory_chart(const Ownership& ownership, const Selection& selection, const DeviceReport& report, Facet stack_by,
                    size_t columns) {
   const Trace& trace = ownership.trace;
@@ -92,10 +123,9 @@ Chart memory_chart(const Ownership& ownership, const Selection& selection, const
     });
     json.key("shown").number(shown == timeline.stackings.end() ? 0 : shown - timeline.stackings.begin());
     write_marks(json, selection, report, trace.range.from);
-    json.key("flame").object([&] { write_flame(json, make_flame_graph(ownership, report.at_peak), 0); });
   });
   std::string suffix = report.device.name();
-  std::erase(suffix, ':');
+  std::erase_if(suffix, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '_'; });
   return {suffix, json.str()};
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analyzer/present/names.hpp"
+#include "analyzer/text/names.hpp"
 #include "report_assets.hpp"
 
 namespace peakscope::html {
@@ -67,8 +67,24 @@ std::string table(const Grid& grid, const std::vector<std::string>& links) {
   return out + "</table></div>\n";
 }
 
-std::string page(std::string_view title, std::string_view body, std::string_view charts_json) {
-  const bool has_charts = charts_json != "[]";
+std::string answer(const Answer& answer, std::string_view figures) {
+  std::string out = "<ol class=findings>";
+  for (const std::string& finding : answer.findings) out += element("li", finding);
+  (out += "</ol>\n") += figures;
+  for (const Section* section : answer.shown()) out += element("h3", section->title) + table(section->grid);
+  for (const std::string& remark : answer.remarks) out += element("p", remark, "muted");
+  return out;
+}
+
+std::string figure(std::string_view kind, std::vector<Chart>& charts, Chart chart) {
+  charts.push_back(std::move(chart));
+  return fmt::format("<figure class={} data-chart={}></figure>\n", kind, charts.size() - 1);
+}
+
+std::string page(std::string_view title, std::string_view body, const std::vector<Chart>& charts) {
+  const bool has_charts = !charts.empty();
+  JsonWriter json;
+  json.array(charts, [&](const Chart& chart) { json.raw(chart.json); });
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -81,12 +97,12 @@ std::string page(std::string_view title, std::string_view body, std::string_view
 {}<footer>Made by Peakscope {}.</footer></main>
 <script type="application/json" id="charts">{}</script>
 <script>{}</script>
-<script>{}{}{}</script>
+<script>{}{}{}{}</script>
 </body></html>
 )",
                      escape(title), has_charts ? assets::kDygraphCss : "", assets::kReportCss, body, PEAKSCOPE_VERSION,
-                     script_data(charts_json), has_charts ? assets::kDygraphJs : "", assets::kPageJs,
-                     assets::kTimelineJs, assets::kFlameJs);
+                     script_data(json.str()), has_charts ? assets::kDygraphJs : "", assets::kPageJs,
+                     assets::kTimelineJs, assets::kFlameJs, assets::kOverlayJs);
 }
 
 }  // namespace peakscope::html

@@ -5,9 +5,10 @@
 
 #include <numeric>
 
+#include "analyzer/present/gpu_view.hpp"
 #include "analyzer/present/memory_view.hpp"
-#include "analyzer/present/units.hpp"
 #include "analyzer/report/html.hpp"
+#include "analyzer/text/units.hpp"
 
 namespace peakscope {
 namespace {
@@ -46,11 +47,13 @@ struct ReportWriter {
   const ReportOptions& options;
   const Ownership& ownership;
   const std::vector<DeviceReport>& devices;
+  const GpuAnalysis& gpus;
+  const TimeFlames& flames;
   const Table& table;
   const Measure& sorted_by;
   const Trace& trace = ownership.trace;
   MemoryView memory{ownership, selection, devices};
-  std::vector<Finding> findings = make_findings(ownership, selection, devices, &table);
+  std::vector<Finding> findings = make_findings(ownership, selection, devices, gpus, table);
 
   std::string heading(std::string_view title) const {
     const TimeRange visible = selection.visible(trace);
@@ -64,7 +67,7 @@ struct ReportWriter {
   }
 
   std::string findings_section() const {
-    std::string out = "<h2>Findings</h2>\n<ol id=findings>";
+    std::string out = "<h2>Findings</h2>\n<ol id=findings class=findings>";
     for (const Finding& finding : findings) out += html::element("li", finding.text);
     out += "</ol>\n";
     if (findings.empty()) out += html::element("p", "This trace has no spans that take time, and no memory records.");
@@ -84,16 +87,17 @@ struct ReportWriter {
     std::string out = "<h2>Memory</h2>\n" + html::table(memory.figures());
     for (const DeviceReport& report : std::span(devices).first(std::min(devices.size(), detail.devices))) {
       const bool is_minor = memory.is_minor(report);
-      out += fmt::format("<details{}><summary>{}: peak {}</summary>\n", is_minor ? "" : " open", report.device.name(),
-                         format_bytes(report.peak()));
-      out += fmt::format("<figure class=timeline data-chart={}></figure>\n", charts.size());
+      out += fmt::format("<details{}><summary>{}: peak {}</summary>\n", is_minor ? "" : " open",
+                         html::escape(report.device.name()), format_bytes(report.peak()));
+      out += html::figure("timeline", charts,
+                          memory_chart(ownership, selection, report, options.stack_by,
+                                       std::max<size_t>(columns / (is_minor ? 4 : 1), 1)));
       for (const std::string& remark : memory.remarks(report)) out += html::element("p", remark, "muted");
-      out += fmt::format("<h3>Alive at the peak</h3>\n<figure class=flame data-chart={}></figure>\n<div class=tiles>",
-                         charts.size());
+      out += "<h3>Alive at the peak</h3>\n" +
+             html::figure("flame", charts, flame_chart(make_memory_flame(ownership, report.at_peak), Unit::kBytes));
+      out += "<div class=tiles>";
       for (const Grid& grid : memory.details(report, kDetailRows)) out += html::table(grid);
       out += "</div></details>\n";
-      charts.push_back(memory_chart(ownership, selection, report, options.stack_by,
-                                    std::max<size_t>(columns / (is_minor ? 4 : 1), 1)));
     }
     if (devices.size() > detail.devices) {
       out += html::element("p", fmt::format("Only the {} largest devices are drawn.", detail.devices), "muted");
@@ -101,11 +105,30 @@ struct ReportWriter {
     return out;
   }
 
+  std::string gpu_section() const {
+    constexpr size_t kRows = 12;
+    if (gpus.devices.empty()) return "";
+    Answer answer = gpu_answer(trace, selection, gpus);
+    answer.limit_rows(kRows);
+    std::erase_if(answer.findings,
+                  [&](const std::string& text) { return std::ranges::count(findings, text, &Finding::text) > 0; });
+    return "<h2 id=gpu>GPU</h2>\n" + html::answer(answer);
+  }
+
+  std::string flame_section(std::vector<Chart>& charts) const {
+    std::string out;
+    for (const auto& [title, flame] : {std::pair("GPU time, by what launched it", &flames.device),
+                                       std::pair("CPU time, of all threads", &flames.cpu)}) {
+      if (flame->size > 0)
+        out += html::element("h3", title) + html::figure("flame", charts, flame_chart(*flame, Unit::kTime));
+    }
+    return out.empty() ? "" : "<section id=time><h2>Time</h2>\n" + out + "</section>\n";
+  }
+
   std::string operators_section(const Detail& detail, std::vector<Chart>& charts) const {
     if (table.rows.empty()) return "";
     const std::vector<Row> rows = leading_rows(table.rows, detail.table_rows);
-    std::string out = fmt::format("<h2>Operators</h2>\n<figure class=bars data-chart={}></figure>\n", charts.size());
-    charts.push_back(operator_chart(table, sorted_by));
+    std::string out = "<h2>Operators</h2>\n" + html::figure("bars", charts, operator_chart(table, sorted_by));
     for (const std::string& notice : table_notices(table)) out += html::element("p", notice + ".", "muted");
     if (rows.size() < table.rows.size()) {
       out += html::element("p",
@@ -121,10 +144,11 @@ struct ReportWriter {
     Report report;
     std::string body = heading(title) + findings_section();
     body += memory_section(detail, report.charts);
+    body += gpu_section();
+    body += flame_section(report.charts);
     body += operators_section(detail, report.charts);
-    JsonWriter charts;
-    charts.array(report.charts, [&](const Chart& chart) { charts.raw(chart.json); });
-    report.html = html::page(title, body, charts.str());
+    report.html = html::page(title, body, report.charts);
+    std::erase_if(report.charts, [](const Chart& chart) { return chart.file_suffix.empty(); });
     report.summary = summary();
     return report;
   }
@@ -156,10 +180,14 @@ Report make_report(const Trace& trace, const Selection& selection, std::string_v
   const Measure& sorted_by = options.sort.empty() ? default_measure(trace) : find_measure(options.sort);
   Table table;
   std::unique_ptr<Ownership> ownership;
-  tbb::parallel_invoke([&] { sort_rows(table = make_table(trace, selection.range, options.table), sorted_by); },
+  GpuAnalysis gpus;
+  TimeFlames flames;
+  tbb::parallel_invoke([&] { gpus = analyse_gpus(trace, selection); },
+                       [&] { flames = make_time_flames(trace, selection.range); },
+                       [&] { sort_rows(table = make_table(trace, selection.range, options.table), sorted_by); },
                        [&] { ownership = std::make_unique<Ownership>(trace); });
   const std::vector<DeviceReport> devices = analyse_memory(*ownership, selection);
-  const ReportWriter writer{selection, options, *ownership, devices, table, sorted_by};
+  const ReportWriter writer{selection, options, *ownership, devices, gpus, flames, table, sorted_by};
   for (Detail detail;; detail = {detail.devices / 2, detail.chart_columns / 2, detail.table_rows / 2}) {
     Report report = writer.write(title, detail);
     if (report.html.size() <= kLargestPage || detail.devices == 1) return report;

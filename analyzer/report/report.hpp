@@ -12,7 +12,7 @@ struct ReportOptions {
 
 struct Report {
   std::string html;
-  std::vector<Chart> charts;
+  std::vector<Chart> charts;  ///< Those that can be drawn as PNGs.
   std::vector<Cell> summary;  ///< For comparing reports; see summary_fields.
 };
 

@@ -22,7 +22,7 @@ uint64_t hash(std::string_view text, uint64_t seed) {
 struct SourceHash {
   size_t operator()(const LabelSource& label) const {
     const uint64_t common = hash(label.input_dims, hash(label.name, label.category.size()));
-    return hash(label.call_stack, hash(label.detail, hash(label.device, common)));
+    return hash(label.call_stack, hash(label.detail, hash(label.device, hash(label.group_name, common))));
   }
   size_t operator()(const TrackSource& track) const { return hash(track.tid, hash(track.pid, 0)); }
 };
@@ -127,7 +127,8 @@ class ModelBatch : public EventBatch {
   BatchContents::SpanEvent& add_edge(const Event& event, Nanoseconds time, TrackIndex track, bool is_end) {
     const Span span{time, kAwaitsEnd, event.offset, parse_integer(event.known.correlation).value_or(0), label_of(event),
                     true};
-    out_.spans.push_back({span, parse_integer(event.known.external_id).value_or(0), track, is_end});
+    out_.spans.push_back({span, parse_integer(event.known.external_id).value_or(0),
+                          parse_size(event.known.bytes).value_or(kAbsent), track, is_end});
     return out_.spans.back();
   }
 
@@ -180,7 +181,8 @@ class ModelBatch : public EventBatch {
   LabelIndex label_of(const Event& event) {
     const KnownArgs& args = event.known;
     const std::string_view device = args.device.empty() && !args.correlation.empty() ? event.pid : args.device;
-    return labels_.number({event.name, event.cat, args.input_dims, device, args.call_stack, detail_for_label(event)},
+    return labels_.number({event.name, event.cat, args.input_dims, device, args.call_stack, detail_for_label(event),
+                           args.group_name, args.group_ranks},
                           out_.labels);
   }
   TrackIndex thread_of(const Event& event) { return tracks_.number({event.pid, event.tid, false}, out_.tracks); }

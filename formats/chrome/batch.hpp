@@ -15,6 +15,7 @@ constexpr std::string_view kBaselineName = R"("memory_baseline")";
 struct LabelSource {
   std::string_view name, category, input_dims, device, call_stack;
   std::string_view detail;  ///< The one further arg that this operator's label needs, if any.
+  std::string_view group_name, group_ranks;
 
   bool operator==(const LabelSource&) const = default;
 };
@@ -31,6 +32,7 @@ struct BatchContents {
   struct SpanEvent {
     Span span;
     int64_t external_id = 0;
+    int64_t bytes = kAbsent;
     TrackIndex track = 0;
     bool is_end = false;
   };

@@ -18,7 +18,10 @@ template <size_t kSize>
   if (is(key, "Input type")) return &args.input_types;
   if (is(key, "Concrete Inputs")) return &args.concrete_inputs;
   if (is(key, "Call stack")) return &args.call_stack;
-  if (is(key, "Bytes")) return &args.bytes;
+  if (is(key, "Collective name")) return &args.collective;
+  if (is(key, "Process Group Name")) return &args.group_name;
+  if (is(key, "Process Group Ranks")) return &args.group_ranks;
+  if (is(key, "Bytes") || is(key, "bytes")) return &args.bytes;
   if (is(key, "Addr")) return &args.address;
   if (is(key, "Total Allocated")) return &args.total_allocated;
   if (is(key, "Total Reserved")) return &args.total_reserved;

@@ -39,6 +39,12 @@ std::string member_of(std::string_view object, std::string_view wanted) {
   return found;
 }
 
+int64_t count_in(std::string_view object, std::string_view wanted) {
+  const json::PaddedText text(member_of(object, wanted));
+  const int64_t count = parse_integer(text.view()).value_or(kAbsent);
+  return 0 <= count && count < kLargestSize ? count : kAbsent;
+}
+
 }  // namespace
 
 Origin describe_origin(const ScanResult& scan, const Trace& trace) {
@@ -47,7 +53,12 @@ Origin describe_origin(const ScanResult& scan, const Trace& trace) {
     recognise(kProducerByField, key, origin.producer);
     if (key == "baseTimeNanoseconds") origin.base_time = parse_integer(value);
     if (key == "profile_memory") origin.memory_was_requested = value != "0" && value != "false";
-    if (key == "distributedInfo") origin.rank = parse_integer(member_of(value, "rank"));
+    if (key == "distributedInfo") {
+      if (const int64_t rank = count_in(value, "rank"); 0 <= rank && rank < kMostRanks) origin.rank = rank;
+      origin.world_size = std::clamp<int64_t>(count_in(value, "world_size"), 0, kMostRanks);
+    }
+    if (key == "peakscope")
+      origin.model_sizes = {count_in(value, "parameter_bytes"), count_in(value, "optimizer_state_bytes")};
     if (key == "deviceProperties") {
       json::for_each_element(value, [&](std::string_view gpu) { origin.gpu_names.push_back(member_of(gpu, "name")); });
     }

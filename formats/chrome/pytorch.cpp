@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/chrome/shapes.hpp"
+#include "formats/chrome/flops.hpp"
 #include "formats/model/roles.hpp"
 
 namespace peakscope::chrome {
-namespace {
 
 SpanKind kind_of(std::string_view category, std::string_view name) {
   using enum SpanKind;
@@ -40,7 +39,9 @@ SpanKind kind_of(std::string_view category, std::string_view name) {
   return std::ranges::find(kHiddenByPyTorch, name) == kHiddenByPyTorch.end() ? known->second : kBookkeeping;
 }
 
-Role role_of(SpanKind kind, std::string_view category, std::string_view name) {
+namespace {
+
+Role role_of(SpanKind kind, std::string_view category, std::string_view name, std::string_view detail) {
   switch (kind) {
     case SpanKind::kOperator: {
       const Role role = operator_role(name);
@@ -49,6 +50,8 @@ Role role_of(SpanKind kind, std::string_view category, std::string_view name) {
     case SpanKind::kPythonFrame: return frame_role(name);
     case SpanKind::kRuntimeCall: return runtime_call_role(name);
     case SpanKind::kGeneric: return name.starts_with(kStepPrefix) ? Role::kStep : Role::kNone;
+    case SpanKind::kKernel: return kernel_role(name, json::unquoted(detail));
+    case SpanKind::kDeviceMarker: return name == "Stream Wait Event" ? Role::kStreamWait : Role::kNone;
     default: return Role::kNone;
   }
 }
@@ -69,7 +72,11 @@ Label make_label(const LabelSource& source, StringPool& strings) {
               .category = strings.intern(category),
               .call_stack = strings.intern(frames_of(source.call_stack)),
               .kind = kind_of(category, name)};
-  label.role = role_of(label.kind, category, name);
+  label.role = role_of(label.kind, category, name, source.detail);
+  label.is_convolution = is_convolution(name);
+  // Groups that were split from one may share a name.
+  if (label.role == Role::kCollective && !source.group_name.empty())
+    label.process_group = strings.intern(json::decode(source.group_name) + ' ' + json::decode(source.group_ranks));
   if (is_device_work(label.kind) || label.kind == SpanKind::kDeviceMarker) {
     label.device.number =
         static_cast<int32_t>(std::clamp<int64_t>(parse_integer(source.device).value_or(0), 0, INT32_MAX));

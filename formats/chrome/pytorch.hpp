@@ -6,10 +6,12 @@ namespace peakscope::chrome {
 
 /// The arg that only this operator's label depends on. For all others it would split labels for nothing.
 inline std::string_view detail_for_label(const Event& event) {
-  if (event.name == R"("aten::conv2d")") return event.known.concrete_inputs;
+  if (event.name.starts_with(R"("aten::conv)")) return event.known.concrete_inputs;
   if (event.name == R"("torch::autograd::AccumulateGrad")") return event.known.input_types;
-  return {};
+  return event.known.collective;
 }
+
+SpanKind kind_of(std::string_view category, std::string_view name);
 
 /// Decides what a span is, by the categories and names of PyTorch's profiler, old and new.
 Label make_label(const LabelSource& source, StringPool& strings);

@@ -76,8 +76,8 @@ class TraceBuilder {
 
   LabelIndex label_for(const LabelSource& source) {
     key_.clear();
-    for (const std::string_view part :
-         {source.name, source.category, source.input_dims, source.device, source.call_stack, source.detail}) {
+    for (const std::string_view part : {source.name, source.category, source.input_dims, source.device,
+                                        source.call_stack, source.detail, source.group_name, source.group_ranks}) {
       (key_ += part) += '\0';
     }
     const LabelIndex index = static_cast<LabelIndex>(label_sources_.intern(key_)) - 1;
@@ -111,17 +111,17 @@ class TraceBuilder {
     } else if (span.unfinished) {
       trace_.has_unfinished_spans = true;
     }
-    if (track.kind != TrackKind::kAsync) link(span, label, event.external_id, track);
+    if (track.kind != TrackKind::kAsync) link(span, label, event, track);
     track.spans.push_back(span);
   }
 
-  void link(Span& span, const Label& label, int64_t external_id, Track& track) {
+  void link(Span& span, const Label& label, const BatchContents::SpanEvent& event, Track& track) {
     if (label.device.is_gpu()) track.kind = TrackKind::kDevice;
     if (is_device_work(label.kind)) {
-      trace_.launches.push_back({.correlation = span.link, .external_id = external_id});
+      trace_.launches.push_back({.correlation = span.link, .external_id = event.external_id, .bytes = event.bytes});
       span.link = static_cast<int64_t>(trace_.launches.size()) - 1;
     } else if (label.kind == SpanKind::kOperator) {
-      span.link = external_id;
+      span.link = event.external_id;
       if (label.role <= Role::kCustomOperator && trace_.strings[label.name] == "unknown") {
         trace_.notices.add(NoticeKind::kUnknownName, span.offset);
       }
@@ -188,8 +188,9 @@ Trace read_chrome_trace(Input& input, const ReadOptions& options) {
 
 std::string read_event_text(const Trace& trace, uint64_t offset) {
   constexpr size_t kFirstRead = 2048;
-  trace.input->file().throw_if_changed();
-  const std::unique_ptr<Stream> stream = trace.input->open_at(offset);
+  const auto& [start, input] = *std::prev(trace.inputs.upper_bound(offset));
+  input->file().throw_if_changed();
+  const std::unique_ptr<Stream> stream = input->open_at(offset - start);
   std::string text;
   for (bool more = true; more;) {
     more = stream->append_to(text, std::max(text.size(), kFirstRead));

@@ -1,5 +1,7 @@
 #include "formats/model/roles.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 
@@ -46,6 +48,7 @@ Role operator_role(std::string_view name) {
   if (name == "torch::autograd::AccumulateGrad") return Role::kAccumulateGradient;
   if (name.starts_with("Optimizer.step#")) return Role::kOptimizerStep;
   if (name.starts_with("enumerate(DataLoader)")) return Role::kDataLoading;
+  if (name.starts_with("gloo:") && name != "gloo:send" && !name.starts_with("gloo:recv")) return Role::kCollective;
   return Role::kNone;
 }
 
@@ -53,7 +56,19 @@ Role runtime_call_role(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   if (has("StreamBeginCapture")) return Role::kGraphCaptureBegin;
   if (has("StreamEndCapture")) return Role::kGraphCaptureEnd;
+  if (has("Synchronize")) return Role::kSynchronisation;
+  if (has("Memcpy") || name.ends_with("Free")) return Role::kBlockingCall;
+  if (has("StreamWaitEvent")) return Role::kStreamWait;
   return has("Launch") && has("Kernel") ? Role::kKernelLaunch : Role::kNone;
+}
+
+Role kernel_role(std::string_view name, std::string_view collective) {
+  constexpr auto kMarks = std::to_array<std::string_view>(
+      {"nccl", "rccl", "allreduce", "all_reduce", "allgather", "all_gather", "reducescatter", "reduce_scatter"});
+  if (collective == "send" || collective == "recv") return Role::kPointToPoint;
+  const std::string lower = absl::AsciiStrToLower(std::string(name));
+  const auto has = [&](std::string_view mark) { return lower.find(mark) != std::string::npos; };
+  return !collective.empty() || std::ranges::any_of(kMarks, has) ? Role::kCollective : Role::kNone;
 }
 
 Role frame_role(std::string_view frame) {

@@ -28,6 +28,7 @@ constexpr int64_t kAbsent = std::numeric_limits<int64_t>::min();
 constexpr Nanoseconds kLatestTime = 4'000'000'000'000'000'000;
 /// Readers keep sizes below 256 TiB.
 constexpr int64_t kLargestSize = int64_t{1} << 48;
+constexpr int64_t kMostRanks = 1 << 20;
 constexpr int64_t kMostDevices = 4096;
 
 /// Includes both ends.
@@ -90,20 +91,33 @@ enum class Role : uint8_t {
   kKernelLaunch,
   kGraphCaptureBegin,
   kGraphCaptureEnd,
+  kSynchronisation,  ///< The host waits for the GPU.
+  kBlockingCall,     ///< A copy or a free, which may wait for the GPU first.
+  kStreamWait,       ///< One stream is told to wait for another.
+  kCollective,       ///< A kernel, or on the CPU a span, that a whole process group takes part in.
+  kPointToPoint,     ///< A kernel that sends to one rank, or receives from one.
 };
 
 /// What many spans have in common.
 struct Label {
   StringId name{};
   StringId category{};
-  StringId input_shapes{};  ///< A JSON array without spaces; empty if not recorded.
-  StringId call_stack{};    ///< Frames, innermost first, each ended by a line feed.
+  StringId input_shapes{};   ///< A JSON array without spaces; empty if not recorded.
+  StringId call_stack{};     ///< Frames, innermost first, each ended by a line feed.
+  StringId process_group{};  ///< Of a collective; empty if not recorded.
   SpanKind kind = SpanKind::kGeneric;
   Role role = Role::kNone;
-  Device device;  ///< Where device work ran.
+  bool is_convolution = false;  ///< Those that nest are one convolution, with one count of FLOPs.
+  Device device;                ///< Where device work ran.
   int64_t flops = kAbsent;
   int64_t parameter_bytes = 0;  ///< The size of the parameter whose gradient is accumulated.
 };
+
+/// Whether a span says something of the program, as all of the host's do but the Python frames of libraries.
+constexpr bool is_telling(const Label& label) {
+  if (label.kind == SpanKind::kPythonFrame) return label.role == Role::kModule || label.role == Role::kUserFrame;
+  return is_host(label.kind);
+}
 
 struct Span {
   Nanoseconds start = 0;
@@ -139,9 +153,10 @@ struct Track {
 struct Launch {
   int64_t correlation = 0;
   int64_t external_id = 0;
-  SpanRef call;      ///< The runtime call that launched it, if recorded.
-  SpanRef launcher;  ///< `call` if a host span surrounds that, else the operator with `external_id`.
-  StringId args{};   ///< In a capture, the work's args as members of a JSON object.
+  int64_t bytes = kAbsent;  ///< Of a copy or fill.
+  SpanRef call;             ///< The runtime call that launched it, if recorded.
+  SpanRef launcher;         ///< `call` if a host span surrounds that, else the operator with `external_id`.
+  StringId args{};          ///< In a capture, the work's args as members of a JSON object.
 };
 
 struct MemoryRecord {
@@ -218,12 +233,20 @@ struct Counter {
 
 enum class Format : uint8_t { kChromeJson, kMemorySnapshot, kCapture };
 
+/// Sizes that the recording program measured and stored.
+struct ModelSizes {
+  int64_t parameters = kAbsent;
+  int64_t optimizer_state = kAbsent;
+};
+
 /// What the file says about its own recording.
 struct Origin {
   Format format = Format::kChromeJson;
   std::string producer;
   std::vector<std::string> gpu_names;
   std::optional<int64_t> rank;
+  int64_t world_size = 0;  ///< The number of ranks; 0 if not known.
+  ModelSizes model_sizes;
   std::optional<Nanoseconds> base_time;  ///< Add it to a time to get Unix time.
   bool memory_was_requested = false;
   uint64_t text_bytes = 0;
@@ -245,11 +268,30 @@ struct Trace {
   uint64_t memory_events = 0;
   bool has_unfinished_spans = false;
   Notices notices;
-  std::shared_ptr<Input> input;  ///< Kept open, so that args can be read again by offset.
+  /// Kept open, so that args can be read again. By the offset at which each starts: only merged ranks have several.
+  std::map<uint64_t, std::shared_ptr<Input>> inputs;
 
   const Span& span(SpanRef ref) const { return tracks[ref.track].spans[ref.index]; }
   const Label& label(const Span& span) const { return labels[span.label]; }
+  const Launch& launch(const Span& work) const { return launches[static_cast<size_t>(work.link)]; }
+  /// When the host asked for this device work, or else when it started.
+  Nanoseconds launch_time(const Span& work) const {
+    return launch(work).call ? span(launch(work).call).start : work.start;
+  }
   std::string_view name(const Span& span) const { return strings[label(span).name]; }
 };
+
+/// Calls `visit(ref, span, launch)` for each kernel, copy and fill that overlaps `range`, stream by stream.
+template <typename Visit>
+void for_each_device_work(const Trace& trace, TimeRange range, Visit visit) {
+  for (TrackIndex track = 0; track < trace.tracks.size(); ++track) {
+    if (trace.tracks[track].kind != TrackKind::kDevice) continue;
+    for (uint32_t index = 0; const Span& span : trace.tracks[track].spans) {
+      const SpanRef ref{track, index++};
+      if (is_device_work(trace.label(span).kind) && range.overlaps(span.start, span.end))
+        visit(ref, span, trace.launch(span));
+    }
+  }
+}
 
 }  // namespace peakscope

@@ -56,7 +56,8 @@ void DeviceEvents::add_work(const Record& record, uint64_t offset) {
         trace_.strings.intern(is_wait ? "synchronisation" : fmt::format("stream {}", work.stream));
   }
   const auto launch = is_wait ? 0 : static_cast<int64_t>(trace_.launches.size());
-  if (!is_wait) trace_.launches.push_back({.correlation = work.correlation, .args = args_of(work)});
+  if (!is_wait)
+    trace_.launches.push_back({.correlation = work.correlation, .bytes = bounded(work.bytes), .args = args_of(work)});
   track.spans.push_back(
       {bounded(work.start), bounded(work.end), offset, launch, label_of(record.id, kind, device.number)});
 }
@@ -91,6 +92,7 @@ void DeviceEvents::name_labels(const std::function<Label(uint32_t)>& named) {
     const auto* work = std::ranges::find(kWorkKinds, label.kind, &std::pair<SpanKind, std::string_view>::first);
     label.name = named(name).name;
     label.category = work != kWorkKinds.end() ? trace_.strings.intern(work->second) : named(name).category;
+    if (label.kind == SpanKind::kKernel) label.role = kernel_role(trace_.strings[label.name]);
     if (label.kind == SpanKind::kRuntimeCall) label.role = runtime_call_role(trace_.strings[label.name]);
   }
 }

@@ -56,7 +56,7 @@ class CaptureReader {
                      .producer = "libpeakscope",
                      .base_time = header_.unix_offset,
                      .text_bytes = offset_};
-    if (header_.rank >= 0) trace_.origin.rank = header_.rank;
+    if (0 <= header_.rank && header_.rank < kMostRanks) trace_.origin.rank = header_.rank;
     return std::move(trace_);
   }
 
@@ -157,7 +157,7 @@ std::string capture_args(const Trace& trace, const Span& span) {
   if (label.kind == SpanKind::kRuntimeCall) return fmt::format(R"({{"correlation":{}}})", span.link);
   if (label.kind == SpanKind::kDeviceMarker) return fmt::format(R"({{"device":{}}})", label.device.number);
   if (!is_device_work(label.kind)) return std::string(trace.strings[static_cast<StringId>(span.link)]);
-  const Launch& launch = trace.launches[static_cast<size_t>(span.link)];
+  const Launch& launch = trace.launch(span);
   return fmt::format(R"({{{},"correlation":{}}})", trace.strings[launch.args], launch.correlation);
 }
 

@@ -32,7 +32,14 @@ std::function<void()> selection(TraceTab& tab, const Path& target) {
   return [=, document = tab.session()->document(), range = tab.session()->range()] {
     const std::scoped_lock lock(document->input_mutex);
     OutputFile out(target);
-    convert_trace(document->trace, range, {}, out);
+    if (document->ranks) {
+      SelectionRequest request;
+      if (range != TimeRange{})
+        request = {.from = range.from - document->trace.range.from, .to = range.to - document->trace.range.from};
+      convert_ranks(document->path, naming_loader({}), request, {}, out);
+    } else {
+      convert_trace(document->trace, range, {}, out);
+    }
     out.commit();
   };
 }

@@ -54,8 +54,9 @@ QWidget* MainWindow::make_start_page() {
   auto* column = new QVBoxLayout(page);
   column->setSpacing(14);
   column->addStretch(2);
-  for (QLabel* line : {logo, new QLabel("<h1>Peakscope</h1>"),
-                       new QLabel(tr("Drop a PyTorch trace, a Chrome trace or a memory snapshot here."))}) {
+  for (QLabel* line :
+       {logo, new QLabel("<h1>Peakscope</h1>"),
+        new QLabel(tr("Drop a PyTorch trace, a Chrome trace, a memory snapshot or a folder of ranks here."))}) {
     column->addWidget(line, 0, Qt::AlignHCenter);
   }
   column->addLayout(row_of(
@@ -80,7 +81,14 @@ void MainWindow::add_trace_action(QMenu& menu, const QString& text, const QKeySe
 void MainWindow::add_file_menu() {
   QMenu& menu = *menuBar()->addMenu(tr("&File"));
   menu.addAction(tr("&Open…"), QKeySequence::Open, this, &MainWindow::ask_for_files);
+  menu.addAction(tr("Open a &folder of ranks…"), this, [this] {
+    ask_for(tr("Open a folder of ranks"), QFileDialog::Directory, [this](const QString& folder) { open(folder); });
+  });
   recent_menu_ = menu.addMenu(tr("Open &recent"));
+  add_trace_action(menu, tr("Compare &with an earlier run…"), {}, [this](TraceTab& tab) {
+    ask_for(tr("Compare with"), tab.session()->document()->ranks ? QFileDialog::Directory : QFileDialog::ExistingFile,
+            [&tab](const QString& before) { tab.compare_with(before); });
+  });
   QMenu& export_menu = *menu.addMenu(tr("&Export"));
   for (const Export& kind : exports()) {
     const QKeySequence keys = &kind == exports().data() ? QKeySequence(Qt::CTRL | Qt::Key_E) : QKeySequence();
@@ -93,7 +101,8 @@ void MainWindow::add_file_menu() {
 
 void MainWindow::add_view_menu() {
   QMenu& menu = *menuBar()->addMenu(tr("&View"));
-  for (int index = 0; const QString& name : {tr("&Overview"), tr("&Timeline"), tr("O&perators"), tr("&Memory")}) {
+  for (int index = 0; const QString& name : {tr("&Overview"), tr("&Timeline"), tr("O&perators"), tr("&Memory"),
+                                             tr("&GPU"), tr("F&lame graph")}) {
     add_trace_action(menu, name, QKeySequence(QString("Ctrl+%1").arg(index + 1)),
                      [index](TraceTab& tab) { tab.show_view(index); });
     ++index;
@@ -131,10 +140,10 @@ TraceTab& MainWindow::open(const QString& file) {
   auto* tab = new TraceTab(file, options_);
   connect(tab, &TraceTab::changed, this, &MainWindow::follow_tab);
   connect(tab, &TraceTab::close_requested, this, [=, this] { close_tab(tabs_->indexOf(tab)); });
-  const int index = tabs_->addTab(tab, as_menu_text(QFileInfo(file).fileName()));
+  const int index = tabs_->addTab(tab, as_menu_text(QDir(file).dirName()));
   tabs_->setTabToolTip(index, as_markup(file));
   tabs_->setCurrentIndex(index);
-  if (remembers_ && QFileInfo(file).isFile()) {
+  if (remembers_ && QFileInfo::exists(file)) {
     QStringList recent = QStringList(QFileInfo(file).absoluteFilePath()) + recent_files();
     recent.removeDuplicates();
     QSettings().setValue("recent", recent.mid(0, kMostRecentFiles));
@@ -167,18 +176,22 @@ void MainWindow::close_tab(int index) {
 void MainWindow::follow_tab() {
   const TraceTab* tab = current();
   pages_->setCurrentIndex(tab == nullptr ? 0 : 1);
-  setWindowTitle(tab == nullptr ? "Peakscope" : QFileInfo(tab->file()).fileName() + " — Peakscope");
+  setWindowTitle(tab == nullptr ? "Peakscope" : QDir(tab->file()).dirName() + " — Peakscope");
   for (QAction* action : trace_actions_) action->setEnabled(tab != nullptr && tab->session() != nullptr);
 }
 
 void MainWindow::ask_for_files() {
-  auto* dialog = new QFileDialog(this, tr("Open traces"), QFileInfo(recent_files().value(0)).path(),
+  ask_for(tr("Open traces"), QFileDialog::ExistingFiles, [this](const QString& file) { open(file); });
+}
+
+void MainWindow::ask_for(const QString& title, QFileDialog::FileMode mode,
+                         const std::function<void(const QString&)>& use) {
+  auto* dialog = new QFileDialog(this, title, QFileInfo(recent_files().value(0)).path(),
                                  tr("Traces (*.json *.gz *.zst *.pks *.pickle *.pkl *.trace);;All files (*)"));
-  dialog->setFileMode(QFileDialog::ExistingFiles);
+  dialog->setFileMode(mode);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
-  connect(dialog, &QFileDialog::filesSelected, this, [this](const QStringList& files) {
-    for (const QString& file : files) open(file);
-  });
+  connect(dialog, &QFileDialog::filesSelected, this,
+          [use](const QStringList& files) { std::ranges::for_each(files, use); });
   dialog->open();
 }
 

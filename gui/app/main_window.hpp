@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QFileDialog>
 #include <QListWidget>
 #include <QMainWindow>
 #include <QStackedWidget>
@@ -33,6 +34,7 @@ class MainWindow : public QMainWindow {
   void add_trace_action(QMenu& menu, const QString& text, const QKeySequence& keys,
                         const std::function<void(TraceTab&)>& act);
   void ask_for_files();
+  void ask_for(const QString& title, QFileDialog::FileMode mode, const std::function<void(const QString&)>& use);
   void ask_for_target(TraceTab& tab, const Export& kind);
   void close_tab(int index);
   void show_recent_files();

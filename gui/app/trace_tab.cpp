@@ -4,12 +4,15 @@
 #include <QProgressBar>
 #include <QTimer>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/io/output.hpp"
+#include "formats/io/trace_files.hpp"
 #include "gui/model/text.hpp"
+#include "gui/views/answers.hpp"
 #include "gui/views/memory.hpp"
 #include "gui/views/operators.hpp"
 #include "gui/views/overview.hpp"
+#include "gui/views/time_flame.hpp"
 #include "gui/views/timeline.hpp"
 #include "gui/widgets/layout.hpp"
 
@@ -57,8 +60,9 @@ void TraceTab::load(const OpenOptions& options) {
     read.on_progress = [&](double done) { stop.stop_requested() ? throw Cancelled() : share->store(done); };
     return std::make_shared<const Document>(path, read, options.step_span);
   };
-  loading_.start(work, [this, view = options.view](std::shared_ptr<const Document> document) {
-    show_views(std::move(document), view);
+  loading_.start(work, [this, options](std::shared_ptr<const Document> document) {
+    show_views(std::move(document), options.view);
+    if (!options.before.isEmpty()) compare_with(options.before);
   });
 
   QLabel* message = plain_label(tr("Reading %1…").arg(file_));
@@ -97,6 +101,9 @@ void TraceTab::show_views(std::shared_ptr<const Document> document, int view) {
   views_->addTab(timeline, tr("Timeline"));
   views_->addTab(operators, tr("Operators"));
   views_->addTab(memory, tr("Memory"));
+  views_->addTab(new GpuView(*session_), tr("GPU"));
+  views_->addTab(new TimeFlameView(*session_), tr("Flame graph"));
+  if (const auto& ranks = session_->document()->ranks) views_->addTab(new RanksView(*session_, *ranks), tr("Ranks"));
   views_->setCornerWidget(make_selection_bar());
   views_->setCurrentIndex(view);
   connect(views_, &QTabWidget::currentChanged, this, [this] { this->view()->setFocus(); });
@@ -107,6 +114,7 @@ void TraceTab::show_views(std::shared_ptr<const Document> document, int view) {
   };
   lead(&Session::show_memory, memory, &MemoryPage::show_time);
   lead(&Session::show_span, timeline, &TimelineView::show_span);
+  lead(&Session::show_gap, timeline, &TimelineView::show_gap);
   lead(&Session::show_time, timeline, &TimelineView::show_time);
   lead(&Session::show_spans, timeline, &TimelineView::show_spans);
   lead(&Session::show_row, operators, &OperatorsView::show_row);
@@ -123,6 +131,11 @@ void TraceTab::show_views(std::shared_ptr<const Document> document, int view) {
   views_->show();
   this->view()->setFocus();
   emit changed();
+}
+
+void TraceTab::compare_with(const QString& before) {
+  delete findChild<DiffView*>();
+  show_view(views_->addTab(new DiffView(*session_, path_of(before)), tr("Diff")));
 }
 
 QWidget* TraceTab::make_selection_bar() {
@@ -174,7 +187,7 @@ void TraceTab::export_to(const QString& target, std::function<void()> write) {
   exports_.start([=, this, source = path_of(file_), write = std::move(write)] {
     QString outcome = tr("Wrote %1.").arg(target);
     try {
-      InputGuard({source}).check(path_of(target));
+      InputGuard(find_traces({source})).check(path_of(target));
       write();
     } catch (const std::exception&) {
       outcome = plain(current_failure());

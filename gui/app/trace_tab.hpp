@@ -11,10 +11,12 @@ namespace peakscope::gui {
 struct OpenOptions {
   ReadOptions read;
   std::string step_span;
-  int view = 0;  ///< An index into kViewNames.
+  QString before;  ///< A trace or folder to compare with.
+  int view = 0;    ///< An index into kViewNames.
 };
 
-inline constexpr auto kViewNames = std::to_array({"overview", "timeline", "operators", "memory"});
+inline constexpr auto kViewNames =
+    std::to_array({"overview", "timeline", "operators", "memory", "gpu", "flame", "ranks"});
 
 /// One file: its progress while it loads, then its views or what is wrong with it.
 class TraceTab : public QWidget {
@@ -29,6 +31,8 @@ class TraceTab : public QWidget {
   Session* session() const { return session_.get(); }
   View* view() const { return views_ == nullptr ? nullptr : static_cast<View*>(views_->currentWidget()); }
   void show_view(int index) { views_->setCurrentIndex(index); }
+  /// Shows how this differs from an earlier trace or folder.
+  void compare_with(const QString& before);
   bool is_busy() const;
   const QString& failure() const { return failure_; }
 

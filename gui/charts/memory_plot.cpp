@@ -18,11 +18,7 @@ MemoryPlot::MemoryPlot() : plot_(new QCustomPlot) {
   layout->addWidget(plot_);
   setMinimumHeight(180);
   plot_->setObjectName("plot");
-  plot_->setCursor(Qt::CrossCursor);
-  plot_->setToolTip(
-      tr("Point at a time to see who holds the memory, click to keep that time, or drag to select a range."));
   plot_->setBackground(palette().base());
-  follow_mouse();
 }
 
 TimeRange MemoryPlot::times_between(int left, int right) const {
@@ -34,6 +30,7 @@ TimeRange MemoryPlot::times_between(int left, int right) const {
 }
 
 void MemoryPlot::follow_mouse() {
+  plot_->setCursor(Qt::CrossCursor);
   auto* band = new QRubberBand(QRubberBand::Rectangle, plot_);
   band->hide();
   connect(plot_, &QCustomPlot::mousePress, this, [this](QMouseEvent* event) { pressed_x_ = event->pos().x(); });
@@ -61,6 +58,7 @@ void MemoryPlot::set_chart(const QJsonObject& chart) {
   cursor_ = new QCPItemStraightLine(plot_);
   cursor_->setPen(QPen(palette().link().color(), 2));
   cursor_->setLayer("overlay");  // It has a buffer of its own, so moving it redraws nothing else.
+  cursor_->setVisible(plot_->cursor().shape() == Qt::CrossCursor);
   plot_->replot();
   set_cursor_time(cursor_time_);
 }

@@ -10,13 +10,15 @@ class QCPItemStraightLine;
 
 namespace peakscope::gui {
 
-/// A memory chart that follows the mouse. Its times count from the trace's first event.
+/// A memory chart that can follow the mouse. Its times count from the trace's first event.
 class MemoryPlot : public QWidget {
   Q_OBJECT
 
  public:
   MemoryPlot();
 
+  /// Turns on the cursor and the signals.
+  void follow_mouse();
   void set_chart(const QJsonObject& chart);
   void set_cursor_time(Nanoseconds time);
   /// Where a time is drawn.
@@ -36,7 +38,6 @@ class MemoryPlot : public QWidget {
 
  private:
   TimeRange times_between(int left, int right) const;
-  void follow_mouse();
 
   QCustomPlot* plot_;
   QCPItemStraightLine* cursor_ = nullptr;

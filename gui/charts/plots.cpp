@@ -171,13 +171,18 @@ int draw_bars(QCustomPlot& plot, const QJsonObject& chart) {
   return 70 + (28 * std::max(rows, 1));
 }
 
-}  // namespace
+void add_overlay(QCustomPlot& plot, const QJsonObject& chart) {
+  for (const auto& each : chart["curves"].toArray()) {
+    const QJsonObject curve = each.toObject();
+    add_steps(plot, curve["name"].toString(), numbers(curve["times"]), numbers(curve["bytes"]))
+        .setPen(QPen(QColor(curve["colour"].toString()), 0));
+  }
+  plot.rescaleAxes();
+  plot.yAxis->setRange(0, plot.yAxis->range().upper * 1.05);
+}
 
-void draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
+void add_timeline(QCustomPlot& plot, const QJsonObject& chart) {
   const QJsonValue stacking = chart["stackings"][chart["shown"].toInt()];
-  plot.clearGraphs();
-  plot.clearItems();
-  style_axes(plot);
   add_layers(plot, chart, stacking["layers"].toArray());
   if (plot.graphCount() == 0) add_steps(plot, "nothing is allocated", {}, {}).setPen(Qt::NoPen);
   const QVector<double> times = numbers(chart["times"]);
@@ -189,11 +194,20 @@ void draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
   }
   plot.xAxis->setRange(times.value(0), std::max(times.value(times.size() - 1), times.value(0) + 1));
   plot.yAxis->setRange(0, highest * (1 + (75.0 / std::max(plot.height() - 120, 120))));
+  add_marks(plot, chart);
+}
+
+}  // namespace
+
+void draw_memory(QCustomPlot& plot, const QJsonObject& chart) {
+  plot.clearGraphs();
+  plot.clearItems();
+  style_axes(plot);
   plot.xAxis->setTicker(QSharedPointer<UnitTicker>::create(1000, QStringList{"ns", "us", "ms", "s"}));
   plot.yAxis->setTicker(QSharedPointer<UnitTicker>::create(1024, QStringList{"B", "KiB", "MiB", "GiB", "TiB"}));
   plot.yAxis->grid()->setVisible(true);
   plot.yAxis->grid()->setPen(QPen(plot.palette().mid().color(), 0));
-  add_marks(plot, chart);
+  chart.contains("curves") ? add_overlay(plot, chart) : add_timeline(plot, chart);
   place_legend_below(plot);
 }
 

@@ -7,7 +7,7 @@ class QCustomPlot;
 
 namespace peakscope::gui {
 
-/// Replaces what `plot` shows with a memory chart, in the colours of its palette.
+/// Replaces what `plot` shows with a memory chart or an overlay, in the colours of its palette.
 void draw_memory(QCustomPlot& plot, const QJsonObject& chart);
 
 /// Draws a chart of analyzer/report/charts.hpp.

@@ -2,12 +2,36 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include "analyzer/present/ranks_view.hpp"
+#include "analyzer/runs/merge.hpp"
+#include "formats/io/trace_files.hpp"
 #include "formats/read_trace.hpp"
 
 namespace peakscope::gui {
 
+namespace {
+
+Trace read_folder(Document& document, const ReadOptions& options) {
+  std::map<int64_t, Trace> by_rank;
+  std::vector<RankSummary> summaries;
+  const RankFiles files = read_ranks({document.path}, naming_loader(options), [&](Trace&& trace) {
+    const int64_t rank = summaries.emplace_back(summarise_rank(trace, {.step_span = document.step_span})).rank;
+    by_rank.emplace(rank, std::move(trace));
+  });
+  const RankComparison comparison = compare_ranks(std::move(summaries));
+  document.ranks = ranks_answer(comparison, files);
+  std::vector<Trace> parts;
+  parts.reserve(by_rank.size());
+  for (auto& [rank, trace] : by_rank) parts.push_back(std::move(trace));
+  return merge_traces(std::move(parts), place_ranks(comparison));
+}
+
+}  // namespace
+
 Document::Document(std::filesystem::path source, const ReadOptions& options, std::string steps)
-    : path(std::move(source)), step_span(std::move(steps)), trace(read_trace(path, options)) {
+    : path(std::move(source)),
+      step_span(std::move(steps)),
+      trace(is_folder(path) ? read_folder(*this, options) : read_trace(path, options)) {
   constexpr size_t kActivitySlices = 1000;
   tbb::parallel_invoke([&] { ownership = std::make_unique<Ownership>(trace); }, [&] { lanes = arrange_lanes(trace); },
                        [&] { activity = count_activity(trace, kActivitySlices); },
@@ -17,8 +41,9 @@ Document::Document(std::filesystem::path source, const ReadOptions& options, std
 Analysis::Analysis(const Document& document, TimeRange range, const std::stop_token& stop)
     : selection(document.whole.narrowed(range)) {
   tbb::parallel_invoke([&] { table = make_table(document.trace, range, {.stop = stop}); },
+                       [&] { gpus = analyse_gpus(document.trace, selection); },
                        [&] { devices = analyse_memory(*document.ownership, selection); });
-  findings = make_findings(*document.ownership, selection, devices, &table);
+  findings = make_findings(*document.ownership, selection, devices, gpus, table);
 }
 
 }  // namespace peakscope::gui

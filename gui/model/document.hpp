@@ -5,16 +5,18 @@
 
 #include "analyzer/analysis/findings.hpp"
 #include "analyzer/analysis/lanes.hpp"
+#include "analyzer/present/answer.hpp"
 #include "formats/read_options.hpp"
 
 namespace peakscope::gui {
 
-/// A trace, and what every selection of it needs. Threads share it as const.
+/// A trace or a folder of ranks on one timeline, and what every selection of it needs. Threads share it as const.
 struct Document {
   Document(std::filesystem::path source, const ReadOptions& options, std::string steps);
 
   std::filesystem::path path;
   std::string step_span;
+  std::optional<Answer> ranks;  ///< For a folder.
   Trace trace;
   Selection whole;
   std::unique_ptr<Ownership> ownership;
@@ -30,6 +32,7 @@ struct Analysis {
   Selection selection;
   Table table;
   std::vector<DeviceReport> devices;
+  GpuAnalysis gpus;
   std::vector<Finding> findings;
 };
 

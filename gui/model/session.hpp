@@ -33,6 +33,8 @@ class Session : public QObject {
 
   void show_memory(peakscope::Device device, peakscope::Nanoseconds time);
   void show_span(peakscope::SpanRef span);
+  /// Selects `span`, and zooms to the gap before it.
+  void show_gap(peakscope::SpanRef span, peakscope::TimeRange gap);
   void show_time(peakscope::Nanoseconds time);
   void show_spans(const std::shared_ptr<const peakscope::SpanSet>& spans, const QString& title);
   void show_row(const QString& name);

@@ -4,7 +4,7 @@
 #include <QString>
 #include <filesystem>
 
-#include "analyzer/present/names.hpp"
+#include "analyzer/text/names.hpp"
 
 namespace peakscope::gui {
 

@@ -4,7 +4,7 @@
 #include <QMouseEvent>
 #include <QToolTip>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "gui/model/text.hpp"
 
 namespace peakscope::gui {

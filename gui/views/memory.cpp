@@ -4,11 +4,10 @@
 
 #include <QJsonDocument>
 #include <QPainter>
-#include <QScrollArea>
 
 #include "analyzer/present/memory_view.hpp"
-#include "analyzer/present/units.hpp"
 #include "analyzer/report/charts.hpp"
+#include "analyzer/text/units.hpp"
 #include "gui/charts/memory_plot.hpp"
 #include "gui/model/text.hpp"
 #include "gui/widgets/layout.hpp"
@@ -22,14 +21,6 @@ struct Explanation {
   std::vector<BlockGroup> groups;
   FlameNode flame;
 };
-
-QScrollArea* scrolling(QWidget* content) {
-  auto* area = new QScrollArea;
-  area->setWidget(content);
-  area->setWidgetResizable(true);
-  area->setFrameShape(QFrame::NoFrame);
-  return area;
-}
 
 }  // namespace
 
@@ -65,7 +56,7 @@ QWidget* MemoryPage::make_holders() {
   tree_ = new BlockTree;
   pictures_ = new QTabWidget;
   pictures_->setTabBarAutoHide(true);
-  pictures_->addTab(scrolling(flame_ = new FlameGraph), tr("Flame graph"));
+  pictures_->addTab(scrolling(flame_ = new FlameGraph(Unit::kBytes)), tr("Flame graph"));
   if (session().trace().memory.back().segments)
     pictures_->addTab(scrolling(segments_ = new SegmentMap), tr("Segments"));
   QPushButton* to_allocation =
@@ -90,6 +81,9 @@ QWidget* MemoryPage::make_holders() {
 }
 
 void MemoryPage::connect_plot() {
+  plot_->follow_mouse();
+  plot_->setToolTip(
+      tr("Point at a time to see who holds the memory, click to keep that time, or drag to select a range."));
   const Nanoseconds origin = session().trace().range.from;
   connect(plot_, &MemoryPlot::hovered, this, [this](TimeRange near) {
     if (!tree_->currentIndex().isValid()) explain(highest_time(near));  // A chosen block holds the time, until a click.
@@ -174,7 +168,7 @@ void MemoryPage::explain(std::optional<Nanoseconds> time) {
   const auto work = [=, document = session().document(), source = &device(), facet = facet()](const std::stop_token&) {
     const Ownership& ownership = *document->ownership;
     const Holders holders = find_holders(ownership, *source, moment, when, kMostBlocks);
-    return Explanation{holders, group_blocks(ownership, holders, facet), make_flame_graph(ownership, holders)};
+    return Explanation{holders, group_blocks(ownership, holders, facet), make_memory_flame(ownership, holders)};
   };
   explaining_.start(work, [=, this](Explanation result) {
     const Nanoseconds since_start = when - session().trace().range.from;

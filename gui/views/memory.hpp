@@ -5,6 +5,7 @@
 #include <QPushButton>
 #include <QTabWidget>
 
+#include "analyzer/analysis/memory_timeline.hpp"
 #include "gui/views/view.hpp"
 #include "gui/widgets/block_tree.hpp"
 #include "gui/widgets/flame_graph.hpp"

@@ -50,6 +50,8 @@ Grid Overview::table() {
 void Overview::follow(const Finding& finding) {
   if (finding.device && finding.time) {
     emit session().show_memory(*finding.device, *finding.time);
+  } else if (finding.span) {
+    emit session().show_gap(finding.span, finding.gap);
   } else {
     emit session().show_row(QString::fromStdString(std::string(finding.row)));
   }
@@ -57,12 +59,15 @@ void Overview::follow(const Finding& finding) {
 
 void Overview::write_findings() {
   QString html;
+  if (const auto& ranks = session().document()->ranks)
+    html += "<p>" + plain(ranks->findings.front()).toHtmlEscaped() + "</p>";
   for (int number = 0; const Finding& finding : analysis_->findings) {
     html += QString("<p style='line-height:125%'>") + plain(finding.text).toHtmlEscaped() +
             QString(" <a href='%1' style='color:%2'>%3</a></p>")
                 .arg(number++)
                 .arg(palette().link().color().name(),
-                     finding.device ? tr("See&nbsp;the&nbsp;memory") : tr("See&nbsp;the&nbsp;row"));
+                     finding.device ? tr("See&nbsp;the&nbsp;memory")
+                                    : (finding.span ? tr("See&nbsp;the&nbsp;gap") : tr("See&nbsp;the&nbsp;row")));
   }
   if (html.isEmpty()) html = "<p>" + tr("Nothing here takes time or memory.") + "</p>";
   for (const std::string& hint : recording_hints(*session().document()->ownership)) {

@@ -3,7 +3,7 @@
 #include <QShortcut>
 
 #include "analyzer/present/span_view.hpp"
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "gui/model/text.hpp"
 #include "gui/widgets/layout.hpp"
 
@@ -82,6 +82,12 @@ void TimelineView::start_search() {
 
 void TimelineView::refresh(const std::shared_ptr<const Analysis>& /*analysis*/) {
   if (!search_->text().isEmpty() && !shows_row_) search();
+}
+
+void TimelineView::show_gap(SpanRef ref, TimeRange gap) {
+  constexpr double kShareOfView = 0.6;
+  canvas_->reveal(ref);
+  canvas_->scene().view.fit(gap, kShareOfView);
 }
 
 void TimelineView::show_time(Nanoseconds time) {

@@ -21,6 +21,7 @@ class TimelineView : public View {
   void start_search() override;
 
   void show_span(SpanRef ref) { canvas_->reveal(ref); }
+  void show_gap(SpanRef ref, TimeRange gap);
   void show_time(Nanoseconds time);
   void show_spans(const std::shared_ptr<const SpanSet>& spans, const QString& title);
 

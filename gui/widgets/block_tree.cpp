@@ -2,7 +2,7 @@
 
 #include <QHeaderView>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "gui/model/text.hpp"
 
 namespace peakscope::gui {

@@ -4,23 +4,22 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "analyzer/present/units.hpp"
 #include "analyzer/report/charts.hpp"
+#include "analyzer/text/units.hpp"
 #include "gui/model/text.hpp"
 #include "gui/widgets/theme.hpp"
 
 namespace peakscope::gui {
-namespace {
 
-QString caption(const FlameNode& node) { return plain(node.name + " · " + format_bytes(node.bytes)); }
-
-}  // namespace
+QString FlameGraph::caption(const FlameNode& node) const {
+  return plain(node.name + " · " + format_cell(node.size, unit_));
+}
 
 void FlameGraph::set_tree(FlameNode root) {
   root_ = std::move(root);
   frames_.clear();
   zoomed_ = 0;
-  if (root_.bytes > 0) add_frames({&root_, 0, 0, colour_from(colour_of("before_trace"))});
+  if (root_.size > 0) add_frames({&root_, 0, 0, ""});
   setMinimumHeight(frames_.empty() ? 0 : (std::ranges::max(frames_, {}, &Frame::depth).depth + 1) * row_height());
   update();
 }
@@ -29,17 +28,16 @@ void FlameGraph::add_frames(const Frame& frame) {
   frames_.push_back(frame);
   int64_t start = frame.start;
   for (const FlameNode& child : frame.node->children) {
-    add_frames({&child, frame.depth + 1, start,
-                frame.depth == 0 ? colour_from(colour_of(child.name, child.name.size())) : frame.colour});
-    start += child.bytes;
+    add_frames({&child, frame.depth + 1, start, flame_colour(child, frame.colour, unit_)});
+    start += child.size;
   }
 }
 
 QRectF FlameGraph::place_of(const Frame& frame) const {
   const Frame& zoomed = frames_[zoomed_];
-  const double scale = width() / static_cast<double>(zoomed.node->bytes);
+  const double scale = width() / static_cast<double>(zoomed.node->size);
   const QRectF place(static_cast<double>(frame.start - zoomed.start) * scale, frame.depth * row_height(),
-                     (static_cast<double>(frame.node->bytes) * scale) - 1, row_height() - 1);
+                     (static_cast<double>(frame.node->size) * scale) - 1, row_height() - 1);
   return place & QRectF(rect());
 }
 
@@ -52,7 +50,7 @@ bool FlameGraph::event(QEvent* event) {
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const Frame* frame = frame_at(help->pos());
-  const QString share = frame == nullptr ? "" : plain(" (" + format_share(frame->node->bytes, root_.bytes) + ")");
+  const QString share = frame == nullptr ? "" : plain(" (" + format_share(frame->node->size, root_.size) + ")");
   QToolTip::showText(help->globalPos(), frame == nullptr ? "" : as_markup(caption(*frame->node) + share), this);
   return true;
 }
@@ -65,10 +63,12 @@ void FlameGraph::mousePressEvent(QMouseEvent* event) {
 void FlameGraph::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.fillRect(rect(), palette().base());
-  if (frames_.empty()) draw_empty_text(painter, *this, tr("Nothing is allocated at this time."));
+  if (frames_.empty())
+    draw_empty_text(painter, *this,
+                    unit_ == Unit::kBytes ? tr("Nothing is allocated at this time.") : tr("Nothing takes time here."));
   for (const Frame& frame : frames_) {
     const QRectF place = place_of(frame);
-    painter.fillRect(place, faded(frame.colour, 0.5));
+    painter.fillRect(place, faded(colour_from(frame.depth == 0 ? colour_of("before_trace") : frame.colour), 0.5));
     if (place.width() < 36) continue;
     const int room = static_cast<int>(place.width()) - 6;
     QString text = caption(*frame.node).remove("nn.Module: ");

@@ -2,7 +2,8 @@
 
 #include <QWidget>
 
-#include "analyzer/analysis/memory_timeline.hpp"
+#include "analyzer/analysis/flame.hpp"
+#include "analyzer/present/grid.hpp"
 
 namespace peakscope::gui {
 
@@ -11,6 +12,8 @@ class FlameGraph : public QWidget {
   Q_OBJECT
 
  public:
+  explicit FlameGraph(Unit unit) : unit_(unit) {}
+
   void set_tree(FlameNode root);
 
  protected:
@@ -22,15 +25,17 @@ class FlameGraph : public QWidget {
   struct Frame {
     const FlameNode* node;
     int depth;
-    int64_t start;  ///< In bytes from the left.
-    QColor colour;
+    int64_t start;  ///< From the left, in the unit of the sizes.
+    std::string_view colour;
   };
 
+  QString caption(const FlameNode& node) const;
   void add_frames(const Frame& frame);
   int row_height() const { return fontMetrics().height() + 6; }
   QRectF place_of(const Frame& frame) const;
   const Frame* frame_at(QPointF point) const;
 
+  Unit unit_;
   FlameNode root_;
   std::vector<Frame> frames_;
   size_t zoomed_ = 0;

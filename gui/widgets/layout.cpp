@@ -25,6 +25,14 @@ QLabel* heading(const QString& text) {
   return label;
 }
 
+QScrollArea* scrolling(QWidget* content) {
+  auto* area = new QScrollArea;
+  area->setWidget(content);
+  area->setWidgetResizable(true);
+  area->setFrameShape(QFrame::NoFrame);
+  return area;
+}
+
 QSplitter* remembered_splitter(const QString& name, Qt::Orientation orientation,
                                std::initializer_list<std::pair<QWidget*, int>> parts) {
   auto* splitter = new QSplitter(orientation);

@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QSplitter>
 
 namespace peakscope::gui {
@@ -13,6 +14,8 @@ QHBoxLayout* row_of(std::initializer_list<QWidget*> widgets);
 /// A label that never takes its text for markup, and never widens the window.
 QLabel* plain_label(const QString& text = "");
 QLabel* heading(const QString& text);
+
+QScrollArea* scrolling(QWidget* content);
 
 /// Keeps the user's division under `name`. Until there is one, the parts share the room by their weights.
 QSplitter* remembered_splitter(const QString& name, Qt::Orientation orientation,

@@ -4,7 +4,7 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 #include "gui/model/text.hpp"
 #include "gui/widgets/theme.hpp"
 

@@ -24,8 +24,8 @@ def open_report(browser, peakscope, tmp_path):
     """Opens a trace's report, and afterwards checks that the page logged nothing and asked for nothing."""
     page = tmp_path / "report.html"
 
-    def open_trace(trace):
-        peakscope("report", trace, "-o", page)
+    def open_trace(*traces, command="report"):
+        peakscope(command, *traces, "-o", page)
         browser.get("about:blank")
         browser.get_log("performance")
         browser.get(page.as_uri())
@@ -101,3 +101,18 @@ def test_names_stay_text(open_report, tmp_path):
     assert name in find(page, ".legend").text
     assert find(page, "h1").text == "<b>.json"
     assert page.find_elements(By.TAG_NAME, "img") == []
+
+
+def test_the_time_flame_graph_zooms(open_report, peakscope):
+    page = open_report(peakscope.sample)
+    find(page, "#time [title^='ProfilerStep*']").click()
+    assert find(page, "#time [title^='ProfilerStep*']").size == find(page, "#time [title^=all]").size
+
+
+def test_a_diff_overlays_both_curves(open_report, peakscope):
+    page = open_report(peakscope.data / "no_leak.json.gz", peakscope.data / "leak.json.gz", command="diff")
+    peaks = page.execute_script(
+        "const rows = document.querySelector('.overlay').graph.rawData_;"
+        "return [1, 2].map(side => Math.max(...rows.map(row => row[side])))"
+    )
+    assert peaks == [1990704, 5298264]

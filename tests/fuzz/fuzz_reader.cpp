@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyzer/convert/convert.hpp"
+#include "analyzer/present/diff_view.hpp"
 #include "analyzer/present/info_view.hpp"
 #include "analyzer/report/report.hpp"
 #include "formats/model/error.hpp"
@@ -22,6 +23,11 @@ void exercise(const Trace& trace, const ReadOptions& options, bool trims) {
       select(trace, trims ? SelectionRequest{.from = length / 3, .to = length / 2} : SelectionRequest{});
   InfoView(trace, selection).text(80);
   make_report(trace, selection, "fuzz", {.table = {GroupBy::kStack, trims}});
+  const Run run = make_run("fuzz", make_profile(trace, selection));
+  const Run whole = make_run("fuzz", make_profile(trace, select(trace)));
+  diff_answer(run, whole, compare_profiles(run.profile, whole.profile),
+              judge({parse_limit("peak-memory=1%")}, run, whole));
+  compare_ranks({summarise_rank(trace, {}), summarise_rank(trace, {.from = length / 2})});
   OutputFile out(scratch_path());
   convert_trace(trace, selection.range, options, out);
   out.commit();

@@ -4,6 +4,7 @@
 #include <QMimeData>
 #include <QPushButton>
 
+#include "formats/chrome/reader.hpp"
 #include "formats/read_trace.hpp"
 #include "gui/charts/memory_plot.hpp"
 #include "gui/model/text.hpp"
@@ -11,6 +12,7 @@
 #include "gui/views/operators.hpp"
 #include "gui/views/overview.hpp"
 #include "gui/views/timeline.hpp"
+#include "gui/widgets/answer_panel.hpp"
 #include "tests/gui/window_fixture.hpp"
 
 namespace peakscope::test {
@@ -38,6 +40,45 @@ TEST_F(Window, OpensTheSampleADroppedFileAndOneFromTheDialog) {
   choose_file(gui::name_of(project_file("tests/data/leak.json.gz")));
   EXPECT_EQ(window.findChildren<gui::TraceTab*>().size(), 3);
   EXPECT_TRUE(find<QListWidget>().item(0)->text().endsWith("leak.json.gz"));
+}
+
+TEST_F(Window, AGapLeadsFromTheGpuViewToTheTimeline) {
+  const TemporaryFile file(
+      as_trace({launch(1, 2, 1), kernel("first", 3, 10, 1), span("enumerate(DataLoader)#next", 5, 990),
+                launch(995, 996, 2), kernel("second", 1000, 1010, 2)}));
+  open(file.path());
+  EXPECT_THAT(find<QTextBrowser>("findings").toPlainText().toStdString(), HasSubstr("waiting for the data loader"));
+  show_view("GPU");
+  auto& gaps = find<GridTable>("gaps");
+  EXPECT_THAT(column_of(gaps, gaps.grid_model().column_of("cause")), testing::ElementsAre("data_loader"));
+  find<gui::AnswerPanel>("gpu").findChild<QTabWidget*>()->setCurrentWidget(&gaps);
+  click_cell(gaps, gaps.model()->index(0, 0), true);
+  settle();
+  EXPECT_TRUE(find<Canvas>().isVisible());
+  EXPECT_THAT(labels(), HasSubstr("second"));
+}
+
+TEST_F(Window, OpensAFolderOfRanksOnOneTimeline) {
+  open(project_file("tests/data/skewed-ranks"));
+  EXPECT_THAT(find<QTextBrowser>("findings").toPlainText().toStdString(), HasSubstr("Rank 1 is the straggler"));
+  const Trace& trace = session().trace();
+  std::vector<const Span*> collectives;
+  for (const Track& track : trace.tracks) {
+    if (!track.spans.empty() && trace.label(track.spans[0]).role == Role::kCollective)
+      collectives.push_back(track.spans.begin());
+  }
+  ASSERT_EQ(collectives.size(), 2U);
+  EXPECT_EQ(collectives[0]->end, collectives[1]->end);
+  EXPECT_EQ(trace.label(*collectives[1]).device.name(), "cuda:1");
+  EXPECT_THAT(read_event_text(trace, collectives[1]->offset), HasSubstr(R"("dur": 30)"));
+}
+
+TEST_F(Window, ComparesWithAnEarlierTrace) {
+  open(project_file("tests/data/leak.json.gz"));
+  trigger("Compare with");
+  choose_file(gui::name_of(project_file("tests/data/no_leak.json.gz")));
+  EXPECT_THAT(find<gui::AnswerPanel>("diff").findChild<QTextBrowser*>()->toPlainText().toStdString(),
+              HasSubstr("The peak on cpu grew from 1.90 MiB to 5.05 MiB"));
 }
 
 TEST_F(Window, ABadFileGivesAMessageAndTheAppGoesOn) {

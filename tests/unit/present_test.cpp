@@ -1,6 +1,6 @@
-#include "analyzer/present/names.hpp"
-#include "analyzer/present/units.hpp"
 #include "analyzer/report/html.hpp"
+#include "analyzer/text/names.hpp"
+#include "analyzer/text/units.hpp"
 #include "formats/model/error.hpp"
 #include "tests/unit/support.hpp"
 

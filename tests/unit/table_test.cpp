@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "formats/read_trace.hpp"
 #include "tests/unit/support.hpp"
 
@@ -51,6 +53,55 @@ TEST(Table, CountsFlopsOnlyWhereTheyAreKnown) {
       read_events({span("aten::mm", 1, 2, "cpu_op", 1, dims), span("aten::cat", 3, 4, "cpu_op", 1, dims)});
   EXPECT_EQ(row_named(make_table(trace), "aten::mm").flops, 48);
   EXPECT_EQ(row_named(make_table(trace), "aten::cat").flops, kAbsent);
+}
+
+/// An operator with these recorded inputs.
+std::string call(std::string_view name, int start, int end, std::string_view dims, std::string_view values = "") {
+  return span(name, start, end, "cpu_op", 1, fmt::format(R"("Input Dims":[{}],"Concrete Inputs":[{}])", dims, values));
+}
+
+int64_t flops_of(std::string_view name, std::string_view dims, std::string_view values = "") {
+  const Trace trace = read_events({call(name, 1, 2, dims, values)});
+  return row_named(make_table(trace), name).flops;
+}
+
+// The expected values are those of torch.utils.flop_counter.
+TEST(Table, CountsConvolutionsAndAttention) {
+  EXPECT_EQ(flops_of("aten::conv1d", "[4,9],[8,4,3]", R"("","","","[2]","[0]","[1]","1")"), 768);
+  EXPECT_EQ(flops_of("aten::conv_transpose2d", "[2,4,9,9],[4,8,3,3]"), 93'312);
+  EXPECT_EQ(flops_of("aten::convolution_backward", "[2,8,19,19],[2,4,9,9],[4,8,3,3]",
+                     R"("","","","[8]","[2, 2]","[0, 0]","[1, 1]","True","[0, 0]","1","[True, True, True]")"),
+            186'624);
+  EXPECT_EQ(flops_of("aten::convolution_backward", "[1,8,4],[1,4,9],[8,4,3]",
+                     R"("","","","[8]","[2]","[0]","[1]","False","[0]","1","[False, True, True]")"),
+            768);
+  EXPECT_EQ(flops_of("aten::_scaled_dot_product_flash_attention", "[2,4,16,8],[2,4,16,8],[2,4,16,8]"), 65'536);
+  EXPECT_EQ(
+      flops_of("aten::_scaled_dot_product_flash_attention_backward", "[2,4,16,8],[2,4,16,8],[2,4,16,8],[2,4,16,8]"),
+      163'840);
+}
+
+TEST(Table, TakesAPaddingThatIsNotRecordedFromTheConvolutionInside) {
+  const std::string_view same = R"("","","","[1, 1]","","[1, 1]","2")";
+  EXPECT_EQ(flops_of("aten::conv2d", "[2,4,9,9],[8,2,4,4]", same), kAbsent);
+  const Trace trace = read_events(
+      {call("aten::conv2d", 1, 11, "[2,4,9,9],[8,2,4,4]", same), span("aten::_convolution_mode", 2, 9),
+       call("aten::convolution", 3, 8, "[2,4,10,10],[8,2,4,4]", R"("","","","[1, 1]","[1, 1]","[1, 1]","False")")});
+  const Table table = make_table(trace);
+  EXPECT_EQ(row_named(table, "aten::conv2d").flops, 82'944);
+  EXPECT_EQ(row_named(table, "aten::conv2d").flops_per_second, 8'294'400'000);
+  EXPECT_EQ(row_named(table, "aten::convolution").flops, kAbsent);
+  EXPECT_EQ(row_named(make_table(trace, {2000, 20'000}), "aten::conv2d").flops_per_second, kAbsent);
+}
+
+TEST(Table, TakesTheRateOnAGpuFromItsKernels) {
+  const Trace trace = read_events({call("aten::mm", 1, 5, "[2,3],[3,4]"), launch(2, 3, 7), kernel("gemm", 10, 58, 7)});
+  EXPECT_EQ(row_named(make_table(trace), "aten::mm").flops_per_second, 1'000'000);
+}
+
+TEST(Table, GivesTheSpreadOfSingleCalls) {
+  const Trace trace = read_events({span("f", 10, 14), span("f", 20, 21), span("f", 30, 32), span("f", 40, 10'000'044)});
+  EXPECT_EQ(row_named(make_table(trace), "f").durations, (Quantiles{1000, 3000, 8'500'004'000, 10'000'004'000}));
 }
 
 TEST(Table, GroupsBackwardOperatorsUnderTheirForwardModule) {

@@ -1,21 +1,21 @@
-// The flame graph of the bytes at the peak. A click zooms in on a frame, or out to one above.
+// A flame graph of bytes or of time. A click zooms in on a frame, or out to one above.
 
 const FRAME_HEIGHT = 23;
 
-function drawFlame(area, path) {
+function drawFlame(area, path, format) {
   area.replaceChildren();
   let rows = 0;
   const addFrame = (ancestors, left, width) => {
     const node = ancestors.at(-1);
-    const share = Math.round((100 * node.bytes) / path[0].bytes);
-    const text = `${node.name.replace(/^nn\.Module: |^\S*\/(?=\S+\(\d+\): )/, "")} · ${formatBytes(node.bytes)}`;
-    const frame = add(area, "button", { textContent: width > 3 ? text : "", title: `${text} (${share}% of the peak)` });
-    frame.onclick = () => drawFlame(area, ancestors);
+    const share = Math.round((100 * node.size) / path[0].size);
+    const text = `${node.name.replace(/^nn\.Module: |^\S*\/(?=\S+\(\d+\): )/, "")} · ${format(node.size)}`;
+    const frame = add(area, "button", { textContent: width > 3 ? text : "", title: `${text} (${share}% of all)` });
+    frame.onclick = () => drawFlame(area, ancestors, format);
     Object.assign(frame.style, {
       left: `${left}%`,
       width: `${width}%`,
       top: `${(ancestors.length - 1) * FRAME_HEIGHT}px`,
-      background: ancestors.length > 1 ? `${ancestors[1].colour}80` : "var(--panel)",
+      background: ancestors.length > 1 ? `${node.colour}80` : "var(--panel)",
     });
     rows = Math.max(rows, ancestors.length);
   };
@@ -23,7 +23,7 @@ function drawFlame(area, path) {
     addFrame(ancestors, left, width);
     const node = ancestors.at(-1);
     for (const child of node.children) {
-      const childWidth = (width * child.bytes) / node.bytes;
+      const childWidth = (width * child.size) / node.size;
       addTree([...ancestors, child], left, childWidth);
       left += childWidth;
     }
@@ -33,4 +33,6 @@ function drawFlame(area, path) {
   area.style.height = `${rows * FRAME_HEIGHT}px`;
 }
 
-forEachFigure("flame", (figure, chart) => drawFlame(add(figure, "div", { className: "frames" }), [chart.flame]));
+forEachFigure("flame", (figure, { root, unit }) =>
+  drawFlame(add(figure, "div", { className: "frames" }), [root], unit === "bytes" ? formatBytes : formatTime),
+);

@@ -20,6 +20,15 @@ function timeTicks(low, high, pixels) {
   return ticks(low, high, step, (time) => formatTime(time, 9));
 }
 
+const memoryAxes = () => ({
+  stepPlot: true,
+  showLabelsOnHighlight: false,
+  axisLineColor: themeColour("rule"),
+  gridLineColor: themeColour("muted"),
+  gridLineWidth: 0.15,
+  axes: { x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 100 }, y: { ticker: byteTicks, axisLabelWidth: 66 } },
+});
+
 class Timeline {
   constructor(figure, chart) {
     this.chart = chart;
@@ -127,14 +136,9 @@ class Timeline {
         allocated: { color: themeColour("ink"), strokeWidth: 0 },
         ...Object.fromEntries(this.layers.map((_, index) => [`layer ${index}`, invisible])),
       },
-      stepPlot: true,
+      ...memoryAxes(),
       dateWindow: zoom,
       valueRange: [0, highest * 1.16],
-      showLabelsOnHighlight: false,
-      axisLineColor: themeColour("rule"),
-      gridLineColor: themeColour("muted"),
-      gridLineWidth: 0.15,
-      axes: { x: { ticker: timeTicks, drawGrid: false, axisLabelWidth: 100 }, y: { ticker: byteTicks, axisLabelWidth: 66 } },
       drawCallback: (graph) => this.drawMarks(graph),
       highlightCallback: (event, time, points, row) => this.showValues(row),
       unhighlightCallback: () => this.showValues(),

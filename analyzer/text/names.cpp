@@ -1,4 +1,4 @@
-#include "analyzer/present/names.hpp"
+#include "analyzer/text/names.hpp"
 
 #include <fmt/format.h>
 

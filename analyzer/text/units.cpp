@@ -1,5 +1,6 @@
-#include "analyzer/present/units.hpp"
+#include "analyzer/text/units.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <cmath>
@@ -51,6 +52,27 @@ std::string format_share(int64_t part, int64_t whole) {
 
 std::string count_of(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string describe_change(int64_t before, int64_t after, std::string (*format)(int64_t)) {
+  if (before == after) return "stayed at " + format(after);
+  const std::string text =
+      fmt::format("{} from {} to {}", after > before ? "grew" : "fell", format(before), format(after));
+  const double percent = 100 * static_cast<double>(after - before) / static_cast<double>(std::max<int64_t>(before, 1));
+  return before <= 0 ? text : fmt::format("{} ({:+.1f}%)", text, percent);
+}
+
+int64_t parse_size(std::string_view text) {
+  constexpr std::string_view kPrefixes = "kmgt";
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(text.substr(digits))));
+  const size_t power = unit.empty() ? 0 : kPrefixes.find(unit[0]) + 1;
+  const std::string rest = unit.substr(std::min<size_t>(power, 1));
+  const std::optional<int64_t> millionths = json::parse_scaled<6>(text.substr(0, digits));
+  const double bytes = std::ldexp(static_cast<double>(millionths.value_or(0)) / 1e6, static_cast<int>(10 * power));
+  if (!millionths || bytes > 1e18 || !(rest.empty() || rest == "b" || (power > 0 && rest == "ib")))
+    throw Error(fmt::format("\"{}\" is no size: write a number and a unit, such as 200MiB or 1.5GiB", text));
+  return std::llround(bytes);
 }
 
 Nanoseconds parse_duration(std::string_view text) {

@@ -1,0 +1,135 @@
+#include "analyzer/analysis/flame.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "analyzer/analysis/thread_walk.hpp"
+#include "formats/model/roles.hpp"
+
+namespace peakscope {
+namespace {
+
+using NodeIndex = uint32_t;
+constexpr NodeIndex kRoot = 0;
+
+/// Paths of names, as a tree. A parent comes before its children.
+class PathTree {
+ public:
+  /// Names are told apart by their address, as interned strings can be.
+  NodeIndex child(NodeIndex parent, std::string_view name) {
+    constexpr uint32_t kDeepest = 64;
+    if (nodes_[parent].depth == kDeepest) return parent;
+    const auto [entry, is_new] = children_.try_emplace({parent, name.data()}, static_cast<NodeIndex>(nodes_.size()));
+    if (is_new) nodes_.push_back({name, parent, nodes_[parent].depth + 1});
+    return entry->second;
+  }
+
+  /// `sizes` are by node, without children.
+  FlameNode fold(std::vector<int64_t> sizes) const {
+    constexpr int64_t kNarrowestShare = 500;
+    sizes.resize(nodes_.size());
+    for (size_t node = nodes_.size() - 1; node > kRoot; --node) accumulate(sizes[nodes_[node].parent], sizes[node]);
+    const int64_t smallest = std::max<int64_t>(sizes[kRoot] / kNarrowestShare, 1);
+
+    absl::flat_hash_map<NodeIndex, std::vector<FlameNode>> children;
+    const auto finish = [&](NodeIndex node) {
+      FlameNode finished{std::string(nodes_[node].name), sizes[node], std::move(children[node])};
+      std::ranges::sort(finished.children, [](const FlameNode& left, const FlameNode& right) {
+        return std::tie(right.size, left.name) < std::tie(left.size, right.name);
+      });
+      return finished;
+    };
+    for (auto node = static_cast<NodeIndex>(nodes_.size() - 1); node > kRoot; --node) {
+      if (sizes[node] < smallest) continue;
+      FlameNode finished = finish(node);
+      children[nodes_[node].parent].push_back(std::move(finished));
+    }
+    return finish(kRoot);
+  }
+
+ private:
+  struct Node {
+    std::string_view name;
+    NodeIndex parent = kRoot;
+    uint32_t depth = 0;
+  };
+
+  std::vector<Node> nodes_{{"all"}};
+  absl::flat_hash_map<std::pair<NodeIndex, const void*>, NodeIndex> children_;
+};
+
+void charge(std::vector<int64_t>& sizes, NodeIndex node, int64_t amount) {
+  if (node >= sizes.size()) sizes.resize(node + 1);
+  accumulate(sizes[node], amount);
+}
+
+/// Gives each span of one thread its node, and each node its self time.
+struct FlameSweep {
+  const Trace& trace;
+  TimeRange range;
+  PathTree& tree;
+  std::vector<int64_t>& times;
+  std::vector<NodeIndex>& launching_nodes;  ///< By span; empty if nothing is launched.
+  OpenSpans<NodeIndex> open_spans{};
+  Nanoseconds now = 0;
+
+  bool wants(const Span& span) const { return is_telling(trace.label(span)); }
+  void record(const RecordRef& /*record*/) {}
+
+  void open(const Span& span, uint32_t index) {
+    pass_time(span.start);
+    const Label& label = trace.label(span);
+    const NodeIndex parent = open_spans.innermost() != nullptr ? *open_spans.innermost() : kRoot;
+    const NodeIndex node = tree.child(parent, row_name(trace, label));
+    if (!launching_nodes.empty()) launching_nodes[index] = label.kind == SpanKind::kRuntimeCall ? parent : node;
+    open_spans.open(span.end, node);
+  }
+
+  void close_until(Nanoseconds time) {
+    open_spans.close_until(time, [&](NodeIndex /*node*/, Nanoseconds end) { pass_time(end); });
+  }
+
+  void pass_time(Nanoseconds time) {
+    time = range.clamp(time);
+    if (const NodeIndex* node = open_spans.innermost()) charge(times, *node, time - now);
+    now = time;
+  }
+};
+
+}  // namespace
+
+FlameNode make_memory_flame(const Ownership& ownership, const Holders& holders) {
+  PathTree tree;
+  std::vector<int64_t> bytes;
+  charge(bytes, tree.child(kRoot, category_name(Category::kBeforeTrace)), holders.remainder.before_trace);
+  charge(bytes, tree.child(kRoot, category_name(Category::kUnknown)), holders.remainder.unknown);
+  const bool has_categories = has_facet(ownership, Facet::kCategory);
+  for (const SiteShare& share : holders.sites) {
+    const std::string_view owner = ownership.owner_name(share.site);
+    NodeIndex node = tree.child(kRoot, has_categories ? category_name(share.site.category) : owner);
+    for (const std::string_view frame : ownership.stacks.telling_frames(share.site.stack))
+      node = tree.child(node, frame);
+    charge(bytes, has_categories ? tree.child(node, owner) : node, share.bytes);
+  }
+  return tree.fold(std::move(bytes));
+}
+
+TimeFlames make_time_flames(const Trace& trace, TimeRange range) {
+  PathTree tree;
+  std::vector<int64_t> cpu_times;
+  std::vector<std::vector<NodeIndex>> launching_nodes(trace.tracks.size());
+  for (TrackIndex index = 0; index < trace.tracks.size(); ++index) {
+    const Track& track = trace.tracks[index];
+    if (track.kind != TrackKind::kThread) continue;
+    if (!trace.launches.empty()) launching_nodes[index].resize(track.spans.size());
+    FlameSweep sweep{trace, range, tree, cpu_times, launching_nodes[index]};
+    walk_thread(track, {}, range, sweep);
+  }
+  std::vector<int64_t> device_times;
+  for_each_device_work(trace, range, [&](SpanRef /*ref*/, const Span& work, const Launch& launch) {
+    const NodeIndex parent = launch.launcher ? launching_nodes[launch.launcher.track][launch.launcher.index] : kRoot;
+    charge(device_times, tree.child(parent, trace.name(work)), range.clamp(work.end) - range.clamp(work.start));
+  });
+  return {tree.fold(std::move(cpu_times)), tree.fold(std::move(device_times))};
+}
+
+}  // namespace peakscope

@@ -1,0 +1,92 @@
+#include "analyzer/analysis/gpu_time.hpp"
+
+#include <map>
+
+#include "formats/model/adaptive_sort.hpp"
+
+namespace peakscope {
+namespace {
+
+/// The time that some ranges cover, up to each of a sorted list of cuts.
+class Coverage {
+ public:
+  explicit Coverage(const std::vector<Nanoseconds>& cuts) : cuts_(cuts) {}
+
+  /// Ranges come by start.
+  void add(TimeRange range) {
+    range.from = std::max(range.from, covered_until_);
+    if (range.to <= range.from) return;
+    while (sums_.size() < cuts_.size() && cuts_[sums_.size()] < range.to)
+      sums_.push_back(total_ + std::max<Nanoseconds>(cuts_[sums_.size()] - range.from, 0));
+    total_ += range.to - range.from;
+    covered_until_ = range.to;
+  }
+
+  /// Both ends must be cuts.
+  Nanoseconds within(TimeRange range) const { return until(range.to) - until(range.from); }
+
+ private:
+  Nanoseconds until(Nanoseconds cut) const {
+    const auto place = static_cast<size_t>(std::ranges::lower_bound(cuts_, cut) - cuts_.begin());
+    return place < sums_.size() ? sums_[place] : total_;
+  }
+
+  const std::vector<Nanoseconds>& cuts_;
+  std::vector<Nanoseconds> sums_;
+  Nanoseconds total_ = 0;
+  Nanoseconds covered_until_ = -kLatestTime;
+};
+
+}  // namespace
+
+Workloads find_workloads(const Trace& trace, TimeRange range) {
+  Workloads found;
+  std::map<Device, Column<DeviceWorkload::Work>> by_device;
+  for_each_device_work(trace, range, [&](SpanRef ref, const Span& span, const Launch& /*launch*/) {
+    if (span.start == 0 || !trace.range.contains(span.start)) {
+      ++found.without_time;
+    } else {
+      by_device[trace.label(span).device].push_back({{range.clamp(span.start), range.clamp(span.end)}, ref});
+    }
+  });
+  for (auto& [device, work] : by_device) {
+    adaptive_sort(work, [](const auto& left, const auto& right) { return left.range.from < right.range.from; });
+    found.devices.push_back({device, std::move(work)});
+  }
+  return found;
+}
+
+GpuTimes measure_gpu_time(const Trace& trace, const DeviceWorkload& workload, const std::vector<Step>& steps) {
+  std::vector<Nanoseconds> cuts{-kLatestTime};
+  for (const Step& step : steps) cuts.insert(cuts.end(), {step.range.from, step.range.to});
+  std::ranges::sort(cuts);
+  Coverage busy(cuts);
+  Coverage kernels(cuts);
+  Coverage compute(cuts);
+  Coverage communication(cuts);
+  Coverage copies(cuts);
+  TimeRange window = workload.work[0].range;
+  for (const auto& [range, span] : workload.work) {
+    const Label& label = trace.label(trace.span(span));
+    const bool communicates = label.role == Role::kCollective || label.role == Role::kPointToPoint;
+    busy.add(range);
+    (label.kind == SpanKind::kKernel ? kernels : copies).add(range);
+    if (label.kind == SpanKind::kKernel) (communicates ? communication : compute).add(range);
+    window.to = std::max(window.to, range.to);
+  }
+
+  const auto time_in = [&](TimeRange range) {
+    const Nanoseconds length = window.clamp(range.to) - window.clamp(range.from);
+    return GpuTime{length,
+                   length - busy.within(range),
+                   compute.within(range),
+                   communication.within(range),
+                   kernels.within(range) - compute.within(range),
+                   copies.within(range)};
+  };
+  GpuTimes times{time_in({-kLatestTime, INT64_MAX})};
+  for (const Step& step : steps) times.by_step.push_back(time_in(step.range));
+  return times;
+}
+
+}  // namespace peakscope

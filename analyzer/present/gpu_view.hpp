@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analyzer/analysis/gpu.hpp"
+#include "analyzer/present/answer.hpp"
+
+namespace peakscope {
+
+/// Adds the columns of a GpuTime, or one row's cells for them.
+void add_gpu_time_fields(Grid& grid);
+void add_gpu_time_cells(std::vector<Cell>& row, const GpuTime& time);
+
+/// The longest gaps of all devices, in the order of the section `gaps`.
+std::vector<Gap> longest_gaps(const GpuAnalysis& gpus);
+
+Answer gpu_answer(const Trace& trace, const Selection& selection, const GpuAnalysis& gpus);
+
+}  // namespace peakscope

@@ -1,0 +1,98 @@
+#include "analyzer/report/batch.hpp"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "analyzer/present/ranks_view.hpp"
+#include "analyzer/report/html.hpp"
+#include "analyzer/text/units.hpp"
+#include "formats/io/output.hpp"
+
+namespace peakscope {
+namespace {
+
+namespace fs = std::filesystem;
+using Entries = std::vector<const IndexEntry*>;
+
+bool has_distinct_ranks(const Entries& entries) {
+  std::set<int64_t> ranks;
+  return std::ranges::all_of(
+      entries, [&](const IndexEntry* entry) { return entry->rank && ranks.insert(entry->rank->rank).second; });
+}
+
+/// Files are one run if no rank repeats among them: all that have a rank, or else those of one folder.
+std::map<fs::path, Entries> find_runs(const std::vector<IndexEntry>& entries) {
+  Entries all;
+  std::map<fs::path, Entries> runs;
+  for (const IndexEntry& entry : entries) {
+    if (entry.rank) runs[entry.trace.parent_path()].push_back(all.emplace_back(&entry));
+  }
+  if (has_distinct_ranks(all)) runs = {{"", all}};
+  std::erase_if(runs, [](const auto& run) { return run.second.size() < 2 || !has_distinct_ranks(run.second); });
+  return runs;
+}
+
+std::string ranks_section(const fs::path& folder, const Entries& entries) {
+  RankFiles files;
+  std::vector<RankSummary> ranks;
+  for (const IndexEntry* entry : entries) {
+    const RankSummary& rank = ranks.emplace_back(entry->rank.value_or(RankSummary{}));
+    files.add(rank.rank, rank.world_size, entry->trace);
+  }
+  return html::element("h2", folder.empty() ? "The ranks side by side" : "The ranks in " + folder.string()) +
+         html::answer(ranks_answer(compare_ranks(std::move(ranks)), files));
+}
+
+}  // namespace
+
+std::vector<IndexEntry> plan_reports(const std::vector<fs::path>& traces, const fs::path& folder) {
+  constexpr size_t kLongestStem = 100;
+  std::map<std::string, int> uses{{"index", 1}};
+  std::vector<IndexEntry> entries;
+  for (const fs::path& trace : traces) {
+    const std::string name = trace.filename();
+    std::string stem =
+        name.substr(0, std::min({name.find(".json"), name.find(".trace"), name.rfind('.'), kLongestStem}));
+    std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+    if (stem.empty()) stem = "trace";
+    const int use = ++uses[absl::AsciiStrToLower(stem)];
+    entries.push_back({trace, folder / (use == 1 ? stem + ".html" : fmt::format("{}.{}.html", stem, use))});
+  }
+  return entries;
+}
+
+std::vector<Chart> write_report(const Trace& trace, IndexEntry& entry, const SelectionRequest& request,
+                                const ReportOptions& options) {
+  Report report = make_report(trace, select(trace, request), entry.trace.filename().string(), options);
+  write_file(entry.page, report.html);
+  entry.summary = std::move(report.summary);
+  if (trace.origin.rank) entry.rank = summarise_rank(trace, request);
+  return std::move(report.charts);
+}
+
+std::string make_index(const std::vector<IndexEntry>& entries) {
+  Grid reports{.fields = summary_fields()};
+  reports.fields.insert(reports.fields.begin(), {"", "Trace"});
+  Grid failures{.fields = {{"", "Trace"}, {"", "Reason"}}};
+  std::vector<std::string> links;
+  for (const IndexEntry& entry : entries) {
+    if (entry.failure.empty()) {
+      links.push_back(entry.page.filename());
+      reports.rows.push_back(entry.summary);
+      reports.rows.back().insert(reports.rows.back().begin(), entry.trace.string());
+    } else {
+      failures.rows.push_back({entry.trace.string(), entry.failure});
+    }
+  }
+  const std::string title = count_of(std::ssize(entries), "trace");
+  std::string runs;
+  for (const auto& [folder, ranks] : find_runs(entries)) runs += ranks_section(folder, ranks);
+  std::string body = html::element("h1", title) + runs + (runs.empty() ? "" : html::element("h2", "Reports"));
+  body += "<section data-sorted>" + html::table(reports, links) + "</section>";
+  if (!failures.rows.empty()) body += html::element("h2", "Without a report") + html::table(failures);
+  return html::page(title, body);
+}
+
+}  // namespace peakscope

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analyzer/runs/placement.hpp"
+
+namespace peakscope {
+
+/// Puts traces on one timeline, using them up. `placements` is like `parts`.
+Trace merge_traces(std::vector<Trace> parts, const std::vector<Placement>& placements);
+
+}  // namespace peakscope

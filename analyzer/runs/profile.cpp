@@ -1,0 +1,161 @@
+#include "analyzer/runs/profile.hpp"
+
+#include <tbb/parallel_invoke.h>
+
+namespace peakscope {
+namespace {
+
+using Figures = std::array<int64_t, kSelfFigures>;
+
+/// `values` are those of some steps, and the others' are zero. The median keeps a slow first step out, but would
+/// hide what happens only now and then, which gets its mean.
+Typical typical_of(std::vector<int64_t> values, size_t steps) {
+  std::erase(values, 0);
+  std::ranges::sort(values);
+  const auto negatives = static_cast<size_t>(std::ranges::lower_bound(values, 0) - values.begin());
+  const size_t zeros = steps - values.size();
+  const auto at = [&](size_t percent) {
+    return percentile_of(steps, percent, [&](size_t place) {
+      return place < negatives ? values[place] : (place < negatives + zeros ? 0 : values[place - zeros]);
+    });
+  };
+  int64_t sum = 0;
+  for (const int64_t value : values) accumulate(sum, value);
+  return {2 * values.size() > steps ? at(50) : sum / static_cast<int64_t>(steps),
+          steps > 1 ? at(90) - at(10) : kAbsent};
+}
+
+/// Each row's figures in each step.
+class StepLedger {
+ public:
+  struct Entry {
+    size_t step = 0;
+    Figures figures{};
+  };
+
+  explicit StepLedger(std::vector<Step> steps) : steps_{.steps = std::move(steps)} {}
+
+  void charge(RowIndex row, SelfFigure figure, Nanoseconds time, int64_t amount) {
+    if (step_ >= steps_.steps.size() || time < steps_.steps[step_].range.from || time >= steps_.steps[step_].range.to)
+      step_ = steps_.step_at(time);
+    if (step_ >= steps_.steps.size()) return;
+    if (row >= by_row_.size()) by_row_.resize(row + 1);
+    std::vector<Entry>& entries = by_row_[row];
+    if (entries.empty() || entries.back().step != step_) entries.push_back({step_});
+    accumulate(entries.back().figures[static_cast<size_t>(figure)], amount);
+  }
+
+  /// Of some rows taken as one.
+  std::array<Typical, kSelfFigures> per_step(const std::vector<RowIndex>& rows) const {
+    std::map<size_t, Figures> by_step;
+    for (const RowIndex row : rows) {
+      if (row >= by_row_.size()) continue;
+      for (const auto& [step, figures] : by_row_[row]) add(by_step[step], figures);
+    }
+    std::array<Typical, kSelfFigures> typical;
+    for (size_t figure = 0; figure < kSelfFigures; ++figure) {
+      std::vector<int64_t> values;
+      for (const auto& [step, figures] : by_step) values.push_back(figures[figure]);
+      typical[figure] = typical_of(std::move(values), steps_.steps.size());
+    }
+    return typical;
+  }
+
+  static void add(Figures& sums, const Figures& more) {
+    for (size_t figure = 0; figure < kSelfFigures; ++figure) accumulate(sums[figure], more[figure]);
+  }
+
+ private:
+  Selection steps_;
+  size_t step_ = 0;
+  std::vector<std::vector<Entry>> by_row_;
+};
+
+std::map<RowKey, RowProfile> profile_rows(const Trace& trace, TimeRange range, const std::vector<Step>& steps,
+                                          TableOptions options) {
+  StepLedger ledger(steps);
+  if (!steps.empty()) options.on_charge = std::bind_front(&StepLedger::charge, &ledger);
+  const Table table = make_table(trace, range, options);
+  std::map<RowKey, std::vector<RowIndex>> alike;
+  for (RowIndex index = 0; const Row& row : table.rows) {
+    alike[{without_addresses(row.name), without_addresses(row.context) += row.input_shapes, row.is_device}].push_back(
+        index++);
+  }
+  std::map<RowKey, RowProfile> rows;
+  for (const auto& [key, indices] : alike) {
+    RowProfile& profile = rows.try_emplace(rows.end(), key)->second;
+    if (!steps.empty()) profile.per_step = ledger.per_step(indices);
+    for (const RowIndex index : indices) {
+      const Row& row = table.rows[index];
+      StepLedger::add(profile.whole, {row.calls, row.cpu.self_time, row.device.self_time, row.cpu.self_memory,
+                                      row.device.self_memory});
+    }
+  }
+  return rows;
+}
+
+/// Blocks that pile up only every few steps leave the median growth at zero.
+int64_t leak_of(const Leaks& leaks) {
+  if (leaks.bytes_per_step == kAbsent || leaks.bytes_per_step > 0) return leaks.bytes_per_step;
+  return total_bytes(leaks.piles) / leaks.periods;
+}
+
+void profile_memory(const Trace& trace, const Selection& selection, Profile& profile) {
+  constexpr size_t kCurveColumns = 600;
+  const Ownership ownership(trace);
+  const TimeRange visible = selection.visible(trace);
+  for (const DeviceReport& report : analyse_memory(ownership, selection)) {
+    DeviceProfile device{report.device.name(), report.device.is_gpu(), report.peak(), report.peak_reserved,
+                         leak_of(report.leaks)};
+    if (has_facet(ownership, Facet::kCategory))
+      device.by_category = break_down(ownership, report.at_peak, Facet::kCategory);
+    device.by_operator = break_down(ownership, report.at_peak, Facet::kOperator);
+    for (Share& share : device.by_operator) share.name = without_addresses(share.name);
+    device.curve = thin_curve(report, visible, kCurveColumns);
+    for (Nanoseconds& time : device.curve.times) time -= visible.from;
+    profile.devices.push_back(std::move(device));
+    profile.estimated_parameters += report.estimates.parameters;
+  }
+}
+
+std::string damage_of(const Trace& trace) {
+  using enum NoticeKind;
+  constexpr std::array kLosses = {kTruncated,      kCorruptCompression, kUnreadableText,      kUnusableTime,
+                                  kUnusableRecord, kLostEvents,         kOldestEventsDropped, kCudaDropped};
+  for (const Notice& notice : trace.notices.list()) {
+    if (std::ranges::find(kLosses, notice.kind) != kLosses.end()) return std::string(notice.fault());
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string without_addresses(std::string_view name) {
+  constexpr size_t kFewestDigits = 6;  // A tile of 128x0x64, or a mask, is no address.
+  std::string out;
+  for (size_t at = 0; (at = name.find("0x")) != std::string_view::npos;) {
+    const size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF", at + 2), name.size());
+    const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(name[at - 1])) == 0;
+    const bool is_address = starts_word && end - at - 2 >= kFewestDigits;
+    (out += name.substr(0, is_address ? at + 2 : end)) += is_address ? "…" : "";
+    name.remove_prefix(end);
+  }
+  return out += name;
+}
+
+Profile make_profile(const Trace& trace, const Selection& selection, TableOptions options) {
+  const std::vector<Step> steps = complete_steps(selection);
+  const TimeRange visible = selection.visible(trace);
+  Profile profile{.rank = trace.origin.rank,
+                  .steps = std::ssize(steps),
+                  .duration = visible.to - visible.from,
+                  .model_sizes = trace.origin.model_sizes,
+                  .is_native = trace.origin.format == Format::kCapture,
+                  .damage = damage_of(trace)};
+  if (!steps.empty()) profile.step_time = typical_of(lengths_of(steps), steps.size());
+  tbb::parallel_invoke([&] { profile.rows = profile_rows(trace, selection.range, steps, std::move(options)); },
+                       [&] { profile_memory(trace, selection, profile); });
+  return profile;
+}
+
+}  // namespace peakscope

@@ -1,0 +1,90 @@
+#include "analyzer/runs/rank_files.hpp"
+
+#include <fmt/format.h>
+
+#include "formats/io/trace_files.hpp"
+#include "formats/model/error.hpp"
+#include "formats/read_trace.hpp"
+
+namespace peakscope {
+namespace {
+
+/// Such as "1, 4-7".
+std::string list_ranges(const std::vector<int64_t>& numbers) {
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    ranges.push_back(first == last ? std::to_string(numbers[first])
+                                   : fmt::format("{}-{}", numbers[first], numbers[last]));
+  }
+  return fmt::to_string(fmt::join(ranges, ", "));
+}
+
+}  // namespace
+
+Loader naming_loader(ReadOptions options) {
+  return [options = std::move(options)](const std::filesystem::path& path) {
+    try {
+      return read_trace(path, options);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const std::exception&) {
+      throw Error(fmt::format("{}: {}", input_name(path), current_failure()));
+    }
+  };
+}
+
+void RankFiles::add(int64_t rank, int64_t stated_world_size, const std::filesystem::path& path) {
+  if (const auto [entry, is_new] = paths.try_emplace(rank, path); !is_new) {
+    throw Error(fmt::format("{} and {} are both rank {}; give the files of one run and one profiling cycle",
+                            entry->second.string(), path.string(), rank));
+  }
+  world_size = std::max({world_size, stated_world_size, rank + 1});
+}
+
+std::vector<int64_t> RankFiles::missing() const {
+  std::vector<int64_t> missing;
+  for (int64_t rank = 0; rank < world_size; ++rank) {
+    if (!paths.contains(rank)) missing.push_back(rank);
+  }
+  return missing;
+}
+
+std::vector<std::string> RankFiles::remarks() const {
+  std::vector<std::string> remarks;
+  if (const std::vector<int64_t> absent = missing(); !absent.empty()) {
+    remarks.push_back(
+        fmt::format("Missing: rank{} {} of {} ranks.", absent.size() > 1 ? "s" : "", list_ranges(absent), world_size));
+  }
+  for (const std::string& reason : skipped) remarks.push_back(fmt::format("Left out {}.", reason));
+  return remarks;
+}
+
+RankFiles read_ranks(const std::vector<std::filesystem::path>& paths, const Loader& load,
+                     const std::function<void(Trace&&)>& visit) {
+  RankFiles files;
+  for (const std::filesystem::path& path : find_traces(paths)) {
+    Trace trace;
+    try {
+      trace = load(path);
+    } catch (const Error& error) {
+      files.skipped.emplace_back(error.what());
+      files.has_unreadable_file = true;
+      continue;
+    }
+    if (!trace.origin.rank) {
+      files.skipped.push_back(path.string() + ": it names no rank, as PyTorch does in distributedInfo");
+      continue;
+    }
+    files.add(*trace.origin.rank, trace.origin.world_size, path);
+    try {
+      visit(std::move(trace));
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", path.string(), error.what()));
+    }
+  }
+  if (files.paths.empty()) throw Error("found no trace of a rank; " + files.skipped.front());
+  return files;
+}
+
+}  // namespace peakscope

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "analyzer/analysis/gpu_time.hpp"
+#include "analyzer/analysis/memory.hpp"
+
+namespace peakscope {
+
+struct Collective {
+  TimeRange range;
+  int64_t step = kAbsent;  ///< The number of the step that launched it.
+  bool is_selected = true;
+};
+
+/// What comparing ranks needs of one, small enough to keep for thousands.
+struct RankSummary {
+  int64_t rank = 0;
+  int64_t world_size = 0;
+  std::optional<Nanoseconds> base_time;
+  TimeRange range;
+  std::vector<Step> steps;    ///< Of the whole trace.
+  std::vector<int32_t> gpus;  ///< Their numbers.
+  /// By process group, in order, of the whole trace: matching needs them all. Without a GPU's, those of the CPU.
+  std::map<std::string, std::vector<Collective>> collectives;
+
+  // The rest is within the selection.
+  Nanoseconds window = 0;  ///< The GPU's; without one, the trace's.
+  Nanoseconds step_time = kAbsent;
+  GpuTime gpu;  ///< Of its busiest GPU.
+  std::string memory_device;
+  int64_t peak = kAbsent;
+  int64_t peak_reserved = kAbsent;
+  int64_t leak_per_step = kAbsent;
+};
+
+/// `whole` has every step of the trace, and `devices` is the memory within `selection`.
+RankSummary summarise_rank(const Trace& trace, const Selection& whole, const Selection& selection,
+                           const std::vector<DeviceReport>& devices);
+
+/// The same, with the analyses that it needs.
+RankSummary summarise_rank(const Trace& trace, const SelectionRequest& request);
+
+}  // namespace peakscope

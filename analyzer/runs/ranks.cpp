@@ -1,0 +1,148 @@
+#include "analyzer/runs/ranks.hpp"
+
+#include <set>
+
+#include "analyzer/analysis/statistics.hpp"
+#include "formats/model/arithmetic.hpp"
+
+namespace peakscope {
+namespace {
+
+struct Member {
+  size_t rank = 0;  ///< An index.
+  const std::vector<Collective>* collectives = nullptr;
+};
+using Group = std::vector<Member>;
+
+Nanoseconds bounded(Nanoseconds time) { return TimeRange{}.clamp(time); }
+Nanoseconds shifted(Nanoseconds time, const RankStanding& standing) { return bounded(time + standing.shift); }
+
+/// Ranks that recorded different steps have only the collectives of the shared ones in the same order.
+void keep_shared_steps(std::vector<RankSummary>& ranks) {
+  std::map<int64_t, std::set<int64_t>> holders;
+  for (const RankSummary& rank : ranks) {
+    for (const Step& step : rank.steps) holders[step.number].insert(rank.rank);
+  }
+  const auto is_shared = [&](const auto& entry) { return entry.second.size() == ranks.size(); };
+  if (std::ranges::all_of(holders, is_shared) || std::ranges::none_of(holders, is_shared)) return;
+  std::erase_if(holders, std::not_fn(is_shared));
+  for (RankSummary& rank : ranks) {
+    for (auto& [group, collectives] : rank.collectives)
+      std::erase_if(collectives, [&](const Collective& each) { return !holders.contains(each.step); });
+  }
+}
+
+std::map<std::string_view, Group> find_groups(const std::vector<RankSummary>& ranks) {
+  std::map<std::string_view, Group> groups;
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    for (const auto& [name, collectives] : ranks[rank].collectives) groups[name].push_back({rank, &collectives});
+  }
+  return groups;
+}
+
+/// Aligns one rank with those that stand for its groups. False if it is in none of them.
+bool align_rank(RankComparison& comparison, size_t rank, const std::map<std::string_view, Member>& references) {
+  RankStanding& standing = comparison.standings[rank];
+  std::vector<Nanoseconds> differences;
+  Nanoseconds inherited_error = 0;
+  for (const auto& [name, own] : comparison.ranks[rank].collectives) {
+    const auto found = references.find(name);
+    if (found == references.end()) continue;
+    const std::vector<Collective>& theirs = *found->second.collectives;
+    const RankStanding& reference = comparison.standings[found->second.rank];
+    for (size_t index = 0; index < std::min(own.size(), theirs.size()); ++index)
+      differences.push_back(
+          bounded(shifted(own[index].range.to, standing) - shifted(theirs[index].range.to, reference)));
+    inherited_error = std::max(inherited_error, reference.offset_error);
+  }
+  if (differences.empty()) return false;
+  standing.clock_offset = median(differences);
+  for (Nanoseconds& difference : differences) difference = bounded(std::abs(difference - standing.clock_offset));
+  standing.offset_error = bounded(median(std::move(differences)) + inherited_error);
+  standing.shift = bounded(standing.shift - standing.clock_offset);
+  return true;
+}
+
+/// All ranks leave a collective together. Those that share no group with the first are reached through others.
+void align_clocks(RankComparison& comparison) {
+  const Nanoseconds first_base = bounded(comparison.ranks[0].base_time.value_or(0));
+  for (size_t rank = 0; rank < comparison.ranks.size(); ++rank)
+    comparison.standings[rank].shift = bounded(bounded(comparison.ranks[rank].base_time.value_or(0)) - first_base);
+  comparison.standings[0].clock_offset = comparison.standings[0].offset_error = 0;
+
+  std::map<std::string_view, Member> references;
+  for (std::vector<size_t> fresh{0}; !fresh.empty();) {
+    for (const size_t rank : std::exchange(fresh, {})) {
+      for (const auto& [name, collectives] : comparison.ranks[rank].collectives)
+        references.try_emplace(name, Member{rank, &collectives});
+    }
+    for (size_t rank = 0; rank < comparison.ranks.size(); ++rank) {
+      if (comparison.standings[rank].clock_offset == kAbsent && align_rank(comparison, rank, references))
+        fresh.push_back(rank);
+    }
+  }
+}
+
+/// `members` all have a collective at `index`.
+void add_collective(std::span<const Member> members, size_t index, std::vector<RankStanding>& standings) {
+  const auto start_of = [&](const Member& member) {
+    return shifted((*member.collectives)[index].range.from, standings[member.rank]);
+  };
+  const Member last = std::ranges::max(members, {}, start_of);
+  if (!(*last.collectives)[index].is_selected) return;
+  int64_t waits = 0;
+  for (const Member& member : members) {
+    const auto [from, to] = (*member.collectives)[index].range;
+    const Nanoseconds wait = std::min(start_of(last) - start_of(member), to - from);
+    RankStanding& standing = standings[member.rank];
+    ++standing.collectives;
+    accumulate(standing.waiting, wait);
+    accumulate(standing.transfer, to - from - wait);
+    accumulate(waits, wait);
+  }
+  if (std::ranges::count(members, start_of(last), start_of) > 1) return;
+  ++standings[last.rank].started_last;
+  accumulate(standings[last.rank].caused_wait, waits / (std::ssize(members) - 1));
+}
+
+void add_group(Group group, RankComparison& comparison) {
+  const auto count_of = [](const Member& member) { return member.collectives->size(); };
+  std::ranges::stable_sort(group, std::greater(), count_of);
+  comparison.counts_differ |= count_of(group.front()) != count_of(group.back());
+  for (size_t index = 0;; ++index) {
+    while (!group.empty() && count_of(group.back()) <= index) group.pop_back();
+    if (group.size() < 2) return;
+    add_collective(group, index, comparison.standings);
+  }
+}
+
+std::optional<size_t> find_straggler(const RankComparison& comparison) {
+  std::optional<size_t> found;
+  for (size_t rank = 0; rank < comparison.ranks.size(); ++rank) {
+    const RankStanding& standing = comparison.standings[rank];
+    const bool stands_out = 2 * standing.started_last > standing.collectives &&
+                            standing.caused_wait >= (comparison.ranks[rank].window + 19) / 20;
+    if (stands_out && (!found || standing.caused_wait > comparison.standings[*found].caused_wait)) found = rank;
+  }
+  return found;
+}
+
+}  // namespace
+
+RankComparison compare_ranks(std::vector<RankSummary> ranks) {
+  std::ranges::sort(ranks, {}, &RankSummary::rank);
+  keep_shared_steps(ranks);
+  RankComparison comparison{.ranks = std::move(ranks)};
+  comparison.standings.resize(comparison.ranks.size());
+  align_clocks(comparison);
+  for (auto& [name, group] : find_groups(comparison.ranks)) {
+    // Between clocks that are not aligned, a wait cannot be told from an offset.
+    std::erase_if(group,
+                  [&](const Member& member) { return comparison.standings[member.rank].clock_offset == kAbsent; });
+    if (!group.empty()) add_group(std::move(group), comparison);
+  }
+  comparison.straggler = find_straggler(comparison);
+  return comparison;
+}
+
+}  // namespace peakscope

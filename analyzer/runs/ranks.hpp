@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analyzer/runs/rank_summary.hpp"
+
+namespace peakscope {
+
+/// One rank beside the others.
+struct RankStanding {
+  /// How far its clock is ahead of the first rank's, after base times. kAbsent if no collectives link the two.
+  Nanoseconds clock_offset = kAbsent;
+  Nanoseconds offset_error = kAbsent;  ///< The median deviation of single collectives from the offset.
+  Nanoseconds shift = 0;               ///< What turns its times into the first rank's.
+  int64_t collectives = 0;             ///< Those that match another rank's.
+  int64_t started_last = 0;
+  Nanoseconds waiting = 0;      ///< In collectives, before the last rank had joined.
+  Nanoseconds transfer = 0;     ///< The rest of its time in them.
+  Nanoseconds caused_wait = 0;  ///< The sum of the others' mean wait, where it started last.
+};
+
+struct RankComparison {
+  std::vector<RankSummary> ranks;       ///< By rank.
+  std::vector<RankStanding> standings;  ///< Like `ranks`.
+  std::optional<size_t> straggler;      ///< An index into both.
+  bool counts_differ = false;           ///< Some process group has more collectives on one rank than on another.
+};
+
+RankComparison compare_ranks(std::vector<RankSummary> ranks);
+
+}  // namespace peakscope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "analyzer/runs/profile.hpp"
+#include "analyzer/runs/rank_files.hpp"
+
+namespace peakscope {
+
+/// A figure that a limit can be put on.
+enum class Gauge : uint8_t { kPeakMemory, kParameters, kOptimizerState, kPeakReserved, kLeak, kStepTime };
+
+struct Reading {
+  int64_t value = 0;
+  std::string place;  ///< The device, and in a folder the rank.
+};
+
+/// A name for each of a profile's devices that does not depend on how the GPUs are numbered.
+std::vector<std::string> device_slots(const Profile& profile);
+
+/// One side of a comparison: a trace, or a folder of ranks.
+struct Run {
+  std::string name;
+  Profile profile;  ///< In a folder, that of the rank with the highest peak, or else the slowest.
+  /// By gauge and device slot. In a folder, each is that of the rank where it is highest.
+  std::map<std::pair<Gauge, std::string>, Reading> readings;
+  std::optional<RankFiles> ranks;
+  std::string damage;  ///< Why events may be missing from any of its traces.
+};
+
+Run make_run(std::string name, Profile profile);
+
+/// Throws Error.
+Run load_run(const std::filesystem::path& path, const Loader& load, const SelectionRequest& request = {},
+             const TableOptions& options = {});
+
+}  // namespace peakscope

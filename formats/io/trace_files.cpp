@@ -1,0 +1,49 @@
+#include "formats/io/trace_files.hpp"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "formats/model/error.hpp"
+
+namespace peakscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A folder of a training run also holds checkpoints and logs, which are not worth an error each.
+bool is_named_like_trace(const fs::path& path) {
+  const std::string name = absl::AsciiStrToLower(path.filename().string());
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  const bool is_just_compressed = (name.ends_with(".gz") || name.ends_with(".zst")) && !path.stem().has_extension();
+  return !name.starts_with('.') && !has(".jsonl") &&
+         (is_just_compressed || has(".json") || has(".trace") || has(".pickle") || has(".pkl") || has(".pks"));
+}
+
+}  // namespace
+
+bool is_folder(const fs::path& path) {
+  std::error_code unreadable;
+  return is_directory(path, unreadable);
+}
+
+std::vector<fs::path> find_traces(const std::vector<fs::path>& paths) {
+  std::vector<fs::path> traces;
+  for (const fs::path& path : paths) {
+    if (!is_folder(path)) {
+      traces.push_back(path);
+      continue;
+    }
+    std::set<fs::path> found;
+    for (const auto& entry : fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
+      if (std::error_code broken; entry.is_regular_file(broken) && is_named_like_trace(entry)) found.insert(entry);
+    }
+    if (found.empty())
+      throw Error(fmt::format("{}: no .json, .trace, .pks or .pickle file in this folder", path.string()));
+    traces.insert(traces.end(), found.begin(), found.end());
+  }
+  return traces;
+}
+
+}  // namespace peakscope

@@ -1,0 +1,106 @@
+import csv
+import io
+import json
+
+import pytest
+
+from simulated import Rank, write_ranks, write_trace
+
+ALL_LIMITS = "peak-memory=5%,peak-reserved=1MiB,leak=0,step-time=5%"
+
+
+@pytest.fixture
+def before(tmp_path):
+    return write_trace(tmp_path / "before.json")
+
+
+@pytest.fixture
+def after(tmp_path):
+    return lambda **changes: write_trace(tmp_path / "after.json", **{"seed": 1, **changes})
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_a_longer_healthy_twin_changes_nothing(peakscope, before, after, seed):
+    twin = after(steps=20, seed=seed)
+    answer = peakscope.json("diff", before, twin)
+    assert answer["findings"] == ["No change stands out."]
+    assert {row["status"] for row in answer["rows"]} == {"changed"}
+    assert {row["calls_change"] for row in answer["rows"]} == {0}
+    assert next(row for row in answer["rows"] if row["name"] == "gemm")["noise"] is True
+    verdicts = peakscope.json("diff", before, twin, "--fail-on", ALL_LIMITS)["verdicts"]
+    assert [verdict["outcome"] for verdict in verdicts] == ["held"] * 4
+    assert "leave out" in verdicts[0]["message"]
+
+
+def test_one_slower_operator_is_named(peakscope, before, after):
+    slower = after(gemm=2600, steps=9)
+    answer = peakscope.json("diff", before, slower)
+    row = next(row for row in answer["rows"] if row["name"] == "aten::mm")
+    assert (row["self_device_time_ns_change"], row["noise"]) == (pytest.approx(2_400_000, rel=0.1), False)
+    assert any(finding.startswith("aten::mm") for finding in answer["findings"])
+    assert "the step time grew" in peakscope("diff", before, slower, "--fail-on", "step-time=1ms", status=1).stderr
+
+
+def test_a_higher_peak_is_explained_and_gated(peakscope, before, after):
+    leaking = after(leak_bytes=1 << 20)
+    answer = peakscope.json("diff", before, leaking)
+    assert [(row["name"], row["bytes_change"]) for row in answer["peak_by_operator"]] == [("aten::clone", 6 << 20)]
+    assert sum(row["bytes_change"] for row in answer["peak_by_category"]) == answer["devices"][0]["peak_bytes_change"]
+    assert [row["name"] for row in answer["rows"] if row["status"] == "added"] == ["aten::clone"]
+    assert "leak per step on cuda:0" in peakscope("diff", before, leaking, "--fail-on", "leak=1KiB", status=1).stderr
+    peakscope("diff", before, leaking, "--fail-on", "peak-memory=150%", "--fail-on", "peak-memory=6MiB")
+    peakscope("diff", before, leaking, "--fail-on", "peak-memory=149.9%", status=1)
+    peakscope("diff", leaking, before, "--fail-on", "peak-memory=0,leak=0")
+
+
+def test_stored_model_sizes_are_gated(peakscope, tmp_path):
+    old, new = (
+        write_trace(tmp_path / f"{size}.json", header={"peakscope": {"parameter_bytes": size}}) for size in (100, 200)
+    )
+    assert "size of the parameters grew" in peakscope("diff", old, new, "--fail-on", "peak-memory=5%", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("limit", "spoil", "cause"),
+    [
+        ("leak=0", lambda text: text.replace("ProfilerStep", "Other"), "three steps"),
+        ("step-time=5%", lambda text: text.replace("ProfilerStep", "Other"), "steps"),
+        ("peak-memory=5%", lambda text: text.replace("[memory]", "other"), "memory records"),
+        ("peak-reserved=5%", lambda text: text.replace("Total Reserved", "other"), "reserved"),
+        ("peak-memory=5%", lambda text: text[: len(text) // 2], "truncated"),
+        ("peak=5%", str, "no limit"),
+        ("peak-memory=-5%", str, "no percentage"),
+        ("step-time=5", str, "no time"),
+    ],
+)
+def test_a_limit_that_cannot_be_evaluated_is_an_error(peakscope, before, after, limit, spoil, cause):
+    spoilt = after()
+    spoilt.write_text(spoil(spoilt.read_text()))
+    assert cause in peakscope("diff", before, spoilt, "--fail-on", limit, status=2).stderr
+
+
+def test_folders_compare_their_worst_rank(peakscope, tmp_path):
+    old = write_ranks(tmp_path / "old", [Rank(activation_bytes=2 << 20), Rank(), Rank()])
+    moved = write_ranks(tmp_path / "moved", [Rank(), Rank(activation_bytes=2 << 20), Rank()])
+    grown = write_ranks(tmp_path / "grown", [Rank(), Rank(activation_bytes=3 << 20), Rank()])
+    assert peakscope.json("diff", old, moved, "--fail-on", "peak-memory=0")["devices"][0]["peak_bytes_change"] == 0
+    assert "cuda:1 of rank 1" in peakscope("diff", old, grown, "--fail-on", "peak-memory=5%", status=1).stderr
+    (grown / "worker2.json").unlink()
+    assert "lacks rank 1" in peakscope("diff", old, grown, "--fail-on", "peak-memory=5%", status=2).stderr
+
+
+def test_names_stay_text_in_every_format(peakscope, before, after):
+    name = "=a|b <i>@team [x](http://y)"
+    odd = after(loader=30_000)
+    odd.write_text(odd.read_text().replace("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", name))
+    assert (
+        r"| =a\|b \<i\>@<!---->team \[x\](http:\//y) |" in peakscope("diff", before, odd, "--format", "markdown").stdout
+    )
+    assert (
+        next(csv.DictReader(io.StringIO(peakscope("diff", before, odd, "--format", "csv").stdout)))["name"]
+        == f"'{name}"
+    )
+    assert (
+        json.loads(peakscope("diff", before, odd, "--format", "json", "-o", "d.html").stdout)["rows"][0]["name"] == name
+    )
+    assert "<i>" not in (peakscope.folder / "d.html").read_text()
