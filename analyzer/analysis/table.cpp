@@ -156,12 +156,17 @@ class ThreadSweep {
   }
 
  private:
+  struct Convolution {
+    RowIndex row = kNoIndex;
+    bool is_whole = false;
+    bool is_counted = false;
+  };
+
   struct Call {
     const Span* span = nullptr;
     RowIndex row = 0;
     RowIndex launcher = 0;  ///< The row that pays for its device work and memory: around a runtime call, else its own.
-    RowIndex convolution = kNoIndex;  ///< The row of the outermost convolution that it is, or is in.
-    bool knows_convolution_flops = false;
+    Convolution convolution;  ///< The outermost one that it is, or is in.
     bool is_folded = false;
     MemoryFlow::Mark cpu;
     MemoryFlow::Mark device;
@@ -190,15 +195,14 @@ class ThreadSweep {
 
   /// A padding such as "same" is not recorded, but the convolution inside has it as numbers.
   void count_flops(const Label& label, Call& call, const Call* parent) {
-    if (parent != nullptr) {
-      call.convolution = parent->convolution;
-      call.knows_convolution_flops = parent->knows_convolution_flops;
-    }
-    if (label.is_convolution && call.convolution == kNoIndex) call.convolution = call.row;
+    const bool is_whole = shared_.range.contains(call.span->start) && shared_.range.contains(call.span->end);
+    Convolution& convolution = call.convolution;
+    if (parent != nullptr) convolution = parent->convolution;
+    if (label.is_convolution && convolution.row == kNoIndex) convolution = {call.row, is_whole};
     if (label.flops == kAbsent || call.is_folded) return;
-    if (label.is_convolution && std::exchange(call.knows_convolution_flops, true)) return;
-    rows_.add_flops(label.is_convolution ? call.convolution : call.row, label.flops,
-                    shared_.range.contains(call.span->start) && shared_.range.contains(call.span->end));
+    if (!label.is_convolution) return rows_.add_flops(call.row, label.flops, is_whole);
+    if (!std::exchange(convolution.is_counted, true))
+      rows_.add_flops(convolution.row, label.flops, convolution.is_whole);
   }
 
   /// PyTorch's rule: a span that is the only child of one with the same name is no call of its own.

@@ -180,8 +180,15 @@ std::vector<std::string> MemoryView::remarks(const DeviceReport& report) const {
   const auto [parameters, state] = report.estimates;
   if (parameters > 0) estimates.push_back(format_bytes(parameters) + " of parameters");
   if (state > 0) estimates.push_back(format_bytes(state) + " of optimizer state");
-  if (!estimates.empty()) {
+  if (!estimates.empty() && ownership_.trace.origin.model_sizes.parameters == kAbsent) {
     remarks.push_back(fmt::format("Estimated, not measured: {} older than the trace.", fmt::join(estimates, " and ")));
+  }
+  if (const ModelSizes stored = ownership_.trace.origin.model_sizes;
+      stored.parameters != kAbsent && &report == devices_.data()) {
+    remarks.push_back(fmt::format("Stored with the trace: the parameters take {}{}.", format_bytes(stored.parameters),
+                                  stored.optimizer_state == kAbsent
+                                      ? ""
+                                      : ", and the optimizer's state " + format_bytes(stored.optimizer_state)));
   }
   if (const std::optional<SegmentSummary>& segments = report.source->curve.memory().segments) {
     remarks.push_back(fmt::format("At the end, {} reserve {}, of which {} is free ({}); the largest free gap is {}.",
@@ -265,6 +272,8 @@ void MemoryView::write_json(JsonWriter& json) const {
   json.key("findings").array(make_findings(ownership_, selection_, devices_), [&](const Finding& finding) {
     json.text(finding.text);
   });
+  json.key("parameter_bytes").number(ownership_.trace.origin.model_sizes.parameters);
+  json.key("optimizer_state_bytes").number(ownership_.trace.origin.model_sizes.optimizer_state);
   auto row = grid.rows.begin();
   json.key("devices").objects(devices_, [&](const DeviceReport& report) {
     write_members(json, grid.fields, *row++);

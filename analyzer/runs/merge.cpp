@@ -51,7 +51,8 @@ class Appender {
       span.label += first_label_;
     }
     merged_.tracks.push_back({process(track.process_id), string(track.thread_id), string(track.process_name),
-                              string(track.thread_name), track.kind, std::move(track.spans)});
+                              string(track.thread_name), track.kind, std::move(track.spans),
+                              placement_.rank.value_or(0)});
   }
 
   void add_memory(DeviceMemory& memory) {

@@ -147,6 +147,7 @@ struct Track {
   StringId thread_name{};
   TrackKind kind = TrackKind::kThread;
   Column<Span> spans;  ///< By start; of spans that start together, the longer first.
+  int64_t rank = 0;    ///< Where ranks share a timeline.
 };
 
 /// Ties a piece of device work to the host.

@@ -26,16 +26,17 @@ TimelineRows::TimelineRows(const Document& document, int lane_height)
   arrange();
 }
 
-/// Processes with threads come before GPUs, and the busier before the rest.
+/// Within a rank, processes with threads come before GPUs, and the busier before the rest.
 void TimelineRows::add_processes() {
   const Trace& trace = document_.trace;
   std::vector<TimelineRow> members;
-  absl::flat_hash_map<StringId, std::pair<bool, int64_t>> weights;
+  absl::flat_hash_map<StringId, std::tuple<int64_t, bool, int64_t>> weights;
   for (uint32_t index = 0; index < trace.tracks.size(); ++index) {
     const Track& track = trace.tracks[index];
     if (track.spans.empty() && document_.lanes[index].instants.empty()) continue;
     members.push_back({.kind = kTrack, .index = index, .process_id = track.process_id});
-    auto& [has_threads, spans] = weights[track.process_id];
+    auto& [precedence, has_threads, spans] = weights[track.process_id];
+    precedence = -track.rank;
     has_threads |=
         track.kind == TrackKind::kThread && !track.spans.empty() && is_host(trace.label(track.spans[0]).kind);
     spans += std::ssize(track.spans);
@@ -75,7 +76,8 @@ QString TimelineRows::title(const TimelineRow& row) const {
   }
   if (track.kind == TrackKind::kAsync) return QObject::tr("Async spans");
   if (track.kind == TrackKind::kDevice && trace.label(track.spans[0]).device.is_gpu()) {
-    return QObject::tr("GPU %1").arg(plain(trace.label(track.spans[0]).device.name()));
+    const QString rank = document_.ranks ? QObject::tr("rank %1 ").arg(track.rank) : "";
+    return rank + QObject::tr("GPU %1").arg(plain(trace.label(track.spans[0]).device.name()));
   }
   return named(QObject::tr("Process"), row.process_id) + "  " + text(track.process_name);
 }

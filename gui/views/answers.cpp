@@ -36,6 +36,7 @@ Comparison compare(const Document& document, const std::filesystem::path& earlie
 
 QWidget* make_overlay() {
   auto* devices = new QComboBox;
+  devices->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   auto* plot = new MemoryPlot;
   QObject::connect(devices, &QComboBox::currentIndexChanged, plot,
                    [=] { plot->set_chart(devices->currentData().toJsonObject()); });
