@@ -1,7 +1,9 @@
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake)
 find_path(DYGRAPHS_DIR dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
+find_file(DYGRAPHS_LICENCE copyright PATHS /usr/share/doc/libjs-dygraphs REQUIRED)
 embed_text(${CMAKE_CURRENT_BINARY_DIR}/report_assets.hpp
   kDygraphJs ${DYGRAPHS_DIR}/dygraph.min.js
+  kDygraphLicence ${DYGRAPHS_LICENCE}
   kDygraphCss ${DYGRAPHS_DIR}/dygraph.min.css
   kReportCss report/assets/report.css
   kPageJs report/assets/page.js

@@ -5,9 +5,12 @@ find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(peakscope_capture SHARED ${sources})
+add_library(Peakscope::capture ALIAS peakscope_capture)
 add_library(peakscope::capture ALIAS peakscope_capture)
-set_target_properties(peakscope_capture PROPERTIES OUTPUT_NAME peakscope SOVERSION 1)
-target_include_directories(peakscope_capture PUBLIC include)
+set_target_properties(peakscope_capture PROPERTIES OUTPUT_NAME peakscope SOVERSION 1 EXPORT_NAME capture)
+target_include_directories(peakscope_capture PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(peakscope_capture INTERFACE cxx_std_17)
 target_link_libraries(peakscope_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(peakscope_capture PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # The shared unwinder allocates while it holds its lock, so it cannot be called from within malloc. A private one can.
@@ -41,8 +44,15 @@ endif()
 foreach(library ${libraries})
   target_compile_features(${library} PRIVATE cxx_std_20)
   target_include_directories(${library} PRIVATE ..)
-  set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
   # Preloading the system's C++ library would break a program that brings a newer one, as conda's do.
   # Symbols are bound at once and the library is never unloaded, because signal handlers and threads may be in it.
   target_link_options(${library} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL,-z,now,-z,nodelete)
 endforeach()
+
+# Always `lib`, since `peakscope record` looks for them there, from its own place.
+install(TARGETS peakscope_capture EXPORT Peakscope LIBRARY DESTINATION lib)
+list(REMOVE_ITEM libraries peakscope_capture)
+install(TARGETS ${libraries} LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+install(EXPORT Peakscope NAMESPACE Peakscope:: FILE PeakscopeConfig.cmake DESTINATION lib/cmake/Peakscope)

@@ -45,6 +45,17 @@ using namespace peakscope::capture;
 
 void peakscope_register_cuda(const CudaModule* registered) { module = registered; }
 
+// NVTX may give 0 for a range, which to our callers means none.
+uint64_t peakscope_nvtx_start(uint32_t name) {
+  static const CudaModule* const loaded = load_cuda_module();
+  // A range that came back through NVTX would be recorded twice.
+  return loaded == nullptr || nvtx_reports_here() ? 0 : loaded->start_range(name) + 1;
+}
+
+void peakscope_nvtx_finish(uint64_t range) {
+  if (range != 0) cuda_module()->finish_range(range - 1);
+}
+
 uint64_t peakscope_ticks() { return ticks(); }
 
 void peakscope_write(Kind kind, uint32_t id, const void* payload, size_t bytes) {

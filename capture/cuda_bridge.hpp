@@ -18,6 +18,8 @@ struct CudaModule {
   void (*follow)(bool is_active);
   void (*push_range)(uint32_t name);
   void (*pop_range)();
+  uint64_t (*start_range)(uint32_t name);
+  void (*finish_range)(uint64_t range);
 };
 
 /// Loads libpeakscope-cuda from beside this library. Null if it is not there.

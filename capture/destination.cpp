@@ -1,6 +1,7 @@
 #include "capture/destination.hpp"
 
 #include <fcntl.h>
+#include <peakscope/capture.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,23 +29,13 @@ void remove_regular_file(const char* path) {
   if (struct stat file{}; lstat(path, &file) == 0 && S_ISREG(file.st_mode)) unlink(path);
 }
 
-int launcher_rank() {
-  // torchrun goes first, because Slurm often starts one torchrun on each node.
-  for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const char* text = std::getenv(variable);
-    if (int rank = -1; text != nullptr && std::from_chars(text, text + std::strlen(text), rank).ec == std::errc())
-      return rank;
-  }
-  return -1;
-}
-
 }  // namespace
 
 Destination::Destination(const char* path, bool overwrite, uint64_t max_bytes, bool has_cycles, bool is_main_process)
     : overwrite_(overwrite),
       max_bytes_(max_bytes),
       cycle_(has_cycles ? 0 : -1),
-      rank_(launcher_rank()),
+      rank_(peakscope_rank()),
       is_main_process_(is_main_process),
       first_anchor_(read_anchor()) {
   // The program may change its folder later.
@@ -107,3 +98,13 @@ bool Destination::create(ChunkFile& file) {
 }
 
 }  // namespace peakscope::capture
+
+int peakscope_rank() {
+  // torchrun goes first, because Slurm often starts one torchrun on each node.
+  for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const char* text = std::getenv(variable);
+    if (int rank = -1; text != nullptr && std::from_chars(text, text + std::strlen(text), rank).ec == std::errc())
+      return rank;
+  }
+  return -1;
+}

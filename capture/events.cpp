@@ -5,6 +5,7 @@
 #include "capture/cuda_bridge.hpp"
 #include "capture/heap.hpp"
 #include "capture/recorder.hpp"
+#include "capture/schedule.hpp"
 #include "capture/session.hpp"
 #include "capture/stacks.hpp"
 
@@ -92,12 +93,15 @@ void peakscope_end(uint32_t token) {
     cuda_module()->pop_range();
 }
 
-void peakscope_instant(uint32_t name) {
-  if (is_recording()) record(Kind::kInstant, name);
+void peakscope_instant(uint32_t name) { peakscope_instant_under(kWhileActive, name); }
+void peakscope_counter(uint32_t name, double value) { peakscope_counter_under(kWhileActive, name, value); }
+
+void peakscope_instant_under(uint32_t actions, uint32_t name) {
+  if ((current_action & actions) != 0) record(Kind::kInstant, name);
 }
 
-void peakscope_counter(uint32_t name, double value) {
-  if (is_recording()) record(Kind::kCounter, name, words<1>({std::bit_cast<Word>(value)}));
+void peakscope_counter_under(uint32_t actions, uint32_t name, double value) {
+  if ((current_action & actions) != 0) record(Kind::kCounter, name, words<1>({std::bit_cast<Word>(value)}));
 }
 
 void peakscope_name_thread(uint32_t name) {

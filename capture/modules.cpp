@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <peakscope/capture.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,12 +12,12 @@ namespace peakscope::capture {
 namespace {
 
 struct Seen {
-  const link_map* map = nullptr;
-  uint32_t file = 0;  ///< The latest that defines it.
+  const char* name = nullptr;  ///< The loader's own copy, which tells one loading from the next.
+  uint32_t file = 0;           ///< The latest that defines it.
 };
 
 struct SeenModules {
-  std::pmr::map<void*, Seen> by_start{own_memory()};
+  std::pmr::map<uintptr_t, Seen> by_start{own_memory()};
 };
 
 std::string_view build_id_of(const dl_phdr_info& module) {
@@ -53,14 +52,19 @@ std::string_view path_of(const dl_phdr_info& module, std::span<char> buffer) {
   return {buffer.data(), size + name.copy(buffer.data() + size, buffer.size() - size)};
 }
 
-void define_module(const dl_phdr_info& module) {
-  static std::array<char, kLargestPayload> payload;  // Under the lock. A thread's stack may be small.
+pks::ModuleInfo extent_of(const dl_phdr_info& module) {
   pks::ModuleInfo info{.start = UINT64_MAX, .bias = module.dlpi_addr};
   for (const ElfW(Phdr) & segment : std::span(module.dlpi_phdr, module.dlpi_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
     info.start = std::min<uint64_t>(info.start, info.bias + segment.p_vaddr);
     info.end = std::max<uint64_t>(info.end, info.bias + segment.p_vaddr + segment.p_memsz);
   }
+  return info;
+}
+
+void define_module(const dl_phdr_info& module) {
+  static std::array<char, kLargestPayload> payload;  // Under the lock. A thread's stack may be small.
+  pks::ModuleInfo info = extent_of(module);
   payload = {};
   info.build_id_bytes = build_id_of(module).copy(&payload[sizeof info], payload.size());
   const size_t path_start = sizeof info + info.build_id_bytes;
@@ -71,13 +75,22 @@ void define_module(const dl_phdr_info& module) {
   Recorder::get().define(Kind::kModule, 0, std::string_view(payload.data(), path_start + path.size()));
 }
 
+/// The lock is let go for each question to the loader.
 void forget_unloaded_modules() {
-  const Recorder::Lock lock;
-  const auto is_gone = [](const auto& entry) {
-    dl_find_object found{};
-    return _dl_find_object(entry.first, &found) != 0 || found.dlfo_link_map != entry.second.map;
-  };
-  if (std::erase_if(immortal<SeenModules>().by_start, is_gone) > 0) ++unloads;
+  auto& by_start = immortal<SeenModules>().by_start;
+  for (uintptr_t start = 0;; ++start) {
+    const char* name = nullptr;
+    {
+      const Recorder::Lock lock;
+      const auto next = by_start.lower_bound(start);
+      if (next == by_start.end()) return;
+      std::tie(start, name) = std::pair(next->first, next->second.name);
+    }
+    if (const std::optional<dl_phdr_info> now = find_module(start); now && now->dlpi_name == name) continue;
+    const Recorder::Lock lock;
+    by_start.erase(start);
+    ++unloads;
+  }
 }
 
 // Looked up early, because a lookup would clear the program's dlerror.
@@ -85,24 +98,13 @@ auto* const next_dlclose = reinterpret_cast<int (*)(void*)>(dlsym(RTLD_NEXT, "dl
 
 }  // namespace
 
-void note_module_at(uintptr_t address) {
-  // Unlike dl_iterate_phdr, this takes no lock.
-  dl_find_object found{};
-  if (_dl_find_object(reinterpret_cast<void*>(address - 1), &found) != 0) return;  // NOLINT(performance-no-int-to-ptr)
-  Seen& seen = immortal<SeenModules>().by_start[found.dlfo_map_start];
-  const bool is_defined = seen.map == found.dlfo_link_map && seen.file == current_file;
+void note_module(const std::optional<dl_phdr_info>& module) {
+  if (!module) return;
+  Seen& seen = immortal<SeenModules>().by_start[extent_of(*module).start];
+  const bool is_defined = seen.name == module->dlpi_name && seen.file == current_file;
   if (is_defined || !Recorder::get().open_file()) return;
-  seen = {found.dlfo_link_map, current_file};
-  const auto* start = static_cast<const char*>(found.dlfo_map_start);
-  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(start);
-  if (seen.map->l_name[0] == '\0') {  // The program's own mapping may have gaps, so its start says nothing.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    define_module({seen.map->l_addr, "", reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)),
-                   static_cast<ElfW(Half)>(getauxval(AT_PHNUM))});
-  } else if (std::memcmp(start, ELFMAG, SELFMAG) == 0) {
-    define_module({seen.map->l_addr, seen.map->l_name, reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff),
-                   header.e_phnum});
-  }
+  seen = {module->dlpi_name, current_file};
+  define_module(*module);
 }
 
 }  // namespace peakscope::capture

@@ -104,7 +104,7 @@ void Recorder::fail(int cause) {
   // All threads stop together. Otherwise one would go on to record allocations whose frees are lost.
   ++current_generation;
   say({"recording has stopped: ", destination_.path().data(), ": ",
-       cause == ENODEV ? "this file system cannot map files" : strerrordesc_np(cause)});
+       cause == ENODEV ? "this file system cannot map files" : error_text(cause)});
 }
 
 void Recorder::note_cuda_status(pks::CudaStatus status) {
@@ -124,7 +124,7 @@ void Recorder::forget_parent() {
   for (ThreadLog* log : logs_) {
     log->chunk.disown();
     log->is_writing = false;
-    log->thread_id = log == this_thread.log ? gettid() : 0;
+    log->thread_id = log == this_thread.log ? own_thread_id() : 0;
   }
   close_file();
   destination_.note_fork();
@@ -148,8 +148,7 @@ ThreadLog* Recorder::adopt_log() {
   const pid_t process = getpid();
   const auto is_abandoned = [&](const ThreadLog& log) {
     return !log.is_writing.load(std::memory_order_acquire) &&
-           (log.thread_id == 0 || log.thread_id == gettid() ||
-            (tgkill(process, log.thread_id, 0) != 0 && errno == ESRCH));
+           (log.thread_id == 0 || log.thread_id == own_thread_id() || has_ended(log.thread_id, process));
   };
   for (size_t tried = 0; tried < logs_.size(); ++tried) {
     last_adopted_ = (last_adopted_ + 1) % logs_.size();
@@ -187,7 +186,7 @@ bool Recorder::prepare_locked(size_t payload_words) {
   if (!open_file()) return false;
   if (this_thread.log == nullptr) this_thread.log = adopt_log();
   ThreadLog& log = *this_thread.log;
-  log.thread_id = gettid();
+  log.thread_id = own_thread_id();
   if ((log.generation != current_generation || !log.chunk.has_room(1 + ThreadWords().size() + payload_words)) &&
       !renew_chunk(log)) {
     fail(errno);

@@ -95,7 +95,6 @@ class Recorder {
   const char* text_of(uint32_t name) const { return name - 1 < names_.size() ? names_[name - 1].c_str() : ""; }
   const Destination& destination() const { return destination_; }
   bool has_made_a_file() const { return has_made_a_file_; }
-  const std::pmr::vector<ThreadLog*>& logs() const { return logs_; }
 
  private:
   enum class State : uint8_t { kOff, kOn, kFailed };

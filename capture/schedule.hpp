@@ -6,6 +6,8 @@
 
 namespace peakscope::capture {
 
+constexpr uint32_t kWhileActive = PEAKSCOPE_ACTIVE | PEAKSCOPE_ACTIVE_AND_SAVE;
+
 /// Null if the schedule makes sense.
 inline const char* refusal_of(const peakscope_schedule& schedule) {
   constexpr int64_t kLongest = int64_t{1} << 48;

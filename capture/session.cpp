@@ -11,6 +11,7 @@
 #include "capture/cuda_bridge.hpp"
 #include "capture/environment.hpp"
 #include "capture/heap.hpp"
+#include "capture/loader.hpp"
 #include "capture/recorder.hpp"
 #include "capture/schedule.hpp"
 #include "capture/system_counters.hpp"
@@ -43,7 +44,7 @@ uint64_t number_in_environment(const char* variable) {
   return text == nullptr ? 0 : std::strtoull(text, nullptr, 10);
 }
 
-bool is_active(int action) { return (action & (PEAKSCOPE_ACTIVE | PEAKSCOPE_ACTIVE_AND_SAVE)) != 0; }
+bool is_active(int action) { return (action & kWhileActive) != 0; }
 
 void follow_schedule(bool is_last_of_epoch = false) {
   int action =
@@ -99,9 +100,7 @@ const char* heap_refusal() {
 const char* refusal_of(const peakscope_options& options) {
   if (options.path == nullptr || options.path[0] == '\0') return "the path is empty";
   if (options.max_bytes != 0 && options.max_bytes < kSmallestSizeLimit) return "the size limit must be at least 1 MiB";
-  if (const char* refusal = options.schedule != nullptr ? capture::refusal_of(*options.schedule) : nullptr)
-    return refusal;
-  return options.heap != 0 ? heap_refusal() : nullptr;
+  return options.schedule != nullptr ? capture::refusal_of(*options.schedule) : nullptr;
 }
 
 const char* start(const peakscope_options& options, Owner owner, bool is_main_process) {
@@ -145,6 +144,7 @@ void before_fork() {
     alignas(Recorder::Lock) std::array<std::byte, sizeof(Recorder::Lock)> bytes;
   };
   [[gnu::tls_model("initial-exec")]] static thread_local Storage storage;
+  LoaderUse::before_fork();
   Recorder::Lock* lock = new (storage.bytes.data()) Recorder::Lock;
   fork_lock = lock;
 }
@@ -154,6 +154,7 @@ void after_fork(bool in_child) {
     Recorder::get().forget_parent();
     forget_system_counters();
   }
+  LoaderUse::after_fork(in_child);
   std::destroy_at(fork_lock);
 }
 
@@ -191,11 +192,12 @@ void peakscope_start_from_environment() {
       .max_bytes = number_in_environment(kMaxBytesVariable),
       .counter_interval_ms =
           is_main_process ? static_cast<uint32_t>(number_in_environment(kCounterIntervalVariable)) : 0};
-  if (const char* refusal = refusal_of(options)) {
+  if (const char* refusal = refusal_of(options)) return say({refusal});
+  if (const char* refusal = options.heap != 0 ? heap_refusal() : nullptr) {
     say({refusal});
     options.heap = 0;
   }
-  if (refusal_of(options) == nullptr) start(options, Owner::kEnvironment, is_main_process);
+  start(options, Owner::kEnvironment, is_main_process);
 }
 
 void peakscope_hooks_are_ready() {
@@ -207,6 +209,7 @@ void peakscope_hooks_are_ready() {
 const char* peakscope_start(const peakscope_options* options) {
   set_up_process();
   const char* refusal = refusal_of(*options);
+  if (refusal == nullptr && options->heap != 0) refusal = heap_refusal();
   return refusal != nullptr ? refusal : start(*options, Owner::kProgram, true);
 }
 

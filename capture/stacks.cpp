@@ -25,7 +25,7 @@ uint32_t last_frame_id = 0;
 /// Keeps the file and the table of frames bounded. Importing PyTorch makes millions of distinct stacks, so as the
 /// budget runs out, only their innermost frames are kept.
 struct FrameBudget {
-  uint32_t file = 0;
+  std::atomic<uint32_t> file = 0;
   uint64_t used = 0;
   std::atomic<uint32_t> depth = CallStack::kMostFrames;
 
@@ -34,22 +34,32 @@ struct FrameBudget {
     constexpr uint64_t kFileBytesForEach = 96;  // They may fill a quarter of a file that has a size limit.
     const uint64_t max_bytes = Recorder::get().destination().max_bytes();
     const uint64_t budget = max_bytes == 0 ? kMostFrames : std::min(kMostFrames, max_bytes / kFileBytesForEach);
-    if (std::exchange(file, current_file) != current_file) used = 0;
+    if (file.exchange(current_file) != current_file) used = 0;
     depth = used < budget / 2 ? CallStack::kMostFrames : (used < budget / 8 * 7 ? 14 : 7);
     return used++ < budget && last_frame_id < pks::kLargestId;
   }
 };
 constinit FrameBudget budget;
 
-[[gnu::noinline]] uint32_t learn_rule(uintptr_t address, uint64_t hash) {
+/// Runs `change` on the recorder's tables, under its lock. Gives 0 if they cannot grow.
+template <typename Change>
+uint32_t under_lock(Change change) {
   const Recorder::Lock lock;
-  const auto rule = std::bit_cast<uint32_t>(find_frame_rule(address));
   try {
-    note_module_at(address);
-    if (frame_rules.find(hash) == 0) frame_rules.add(hash, rule);
+    return change();
   } catch (const std::bad_alloc&) {
     Recorder::get().fail(ENOMEM);
+    return 0;
   }
+}
+
+[[gnu::noinline]] uint32_t learn_rule(uintptr_t address, uint64_t hash) {
+  const auto rule = std::bit_cast<uint32_t>((LoaderUse(), find_frame_rule(address)));
+  under_lock([&, module = find_module(address - 1)] {
+    note_module(module);
+    if (frame_rules.find(hash) == 0) frame_rules.add(hash, rule);
+    return rule;
+  });
   return rule;
 }
 
@@ -76,6 +86,7 @@ bool walk_quickly(const uintptr_t* base, uint32_t depth, CallStack& stack) {
 }
 
 void walk_fully(uint32_t depth, CallStack& stack) {
+  const LoaderUse use;
   stack.count = 0;
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* data) {
@@ -87,24 +98,23 @@ void walk_fully(uint32_t depth, CallStack& stack) {
   stack.count = std::min(stack.count, depth + 2);  // It starts further in.
 }
 
+uint32_t define_frame(uintptr_t address, uint32_t parent, uint64_t hash) {
+  return under_lock([&, module = find_module(address - 1)]() -> uint32_t {
+    if (const uint32_t id = frame_ids.find(hash); id != 0) return id;
+    if (!Recorder::get().open_file() || !budget.take_one()) return 0;
+    note_module(module);
+    Recorder::get().define(Kind::kFrame, ++last_frame_id, std::array<Word, 2>{parent, address});
+    frame_ids.add(hash, last_frame_id);
+    return last_frame_id;
+  });
+}
+
 uint32_t define_frames(std::span<const uintptr_t> frames, uint64_t hash) {
-  const Recorder::Lock lock;
   uint32_t parent = 0;
-  try {
-    for (auto frame = frames.rbegin(); frame != frames.rend() && Recorder::get().open_file(); ++frame) {
-      uint32_t id = frame_ids.find(hash = mix(hash, *frame));
-      if (id == 0) {
-        if (!budget.take_one()) return 0;
-        note_module_at(*frame);
-        id = ++last_frame_id;
-        Recorder::get().define(Kind::kFrame, id, std::array<Word, 2>{parent, *frame});
-        frame_ids.add(hash, id);
-      }
-      parent = id;
-    }
-  } catch (const std::bad_alloc&) {
-    Recorder::get().fail(ENOMEM);
-    return 0;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    const uint32_t known = frame_ids.find(hash = mix(hash, *frame));
+    parent = known != 0 ? known : define_frame(*frame, parent, hash);
+    if (parent == 0) break;
   }
   return parent;
 }
@@ -118,7 +128,7 @@ uint32_t id_of(std::span<const uintptr_t> frames, uint64_t seed) {
 }
 
 [[gnu::noinline]] uint32_t unwind(StackMemo*& memo, const uintptr_t* base, uint64_t seed) {
-  const uint32_t depth = budget.depth.load(std::memory_order_relaxed);
+  const uint32_t depth = budget.file == current_file ? budget.depth.load() : CallStack::kMostFrames;
   CallStack stack;
   stack.count = 0;
   const bool has_places = kHasFrameRules && walk_quickly(base, depth, stack);

@@ -56,6 +56,14 @@ pks::Anchor read_anchor() {
   return best;
 }
 
+const char* error_text(int cause) {
+#if __GLIBC_PREREQ(2, 32)
+  return strerrordesc_np(cause);
+#else
+  return std::strerror(cause);
+#endif
+}
+
 void* fresh_pages(size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return pages == MAP_FAILED ? nullptr : pages;

@@ -4,6 +4,8 @@
 // from the heap.
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <memory_resource>
@@ -41,6 +43,15 @@ inline void order_ticks() {
 }
 
 pks::Anchor read_anchor();
+
+// glibc has these calls only from 2.30 on.
+inline pid_t own_thread_id() { return static_cast<pid_t>(syscall(SYS_gettid)); }
+inline bool has_ended(pid_t thread, pid_t process = getpid()) {
+  return syscall(SYS_tgkill, process, thread, 0) != 0 && errno == ESRCH;
+}
+
+/// Unlike strerror, it neither allocates nor locks, where glibc can do that.
+const char* error_text(int cause);
 
 /// Zeros, or null.
 void* fresh_pages(size_t bytes);

@@ -60,7 +60,7 @@ class Sampler {
     }
     wake_.notify_one();
     thread_.join();
-    wait_briefly([&] { return tgkill(getpid(), thread_id_, 0) != 0; });
+    wait_briefly([&] { return has_ended(thread_id_); });
     for (KeptFile& source : sources_) source.close();
   }
 
@@ -127,7 +127,7 @@ class Sampler {
 
   void run() {
     const Inside inside;
-    thread_id_ = gettid();
+    thread_id_ = own_thread_id();
     pthread_setname_np(pthread_self(), "peakscope");
     std::optional<Totals> before;
     for (std::unique_lock lock(mutex_); !is_stopping_ && !is_last_thread();

@@ -41,6 +41,7 @@ void describe_options(QCommandLineParser& parser) {
   parser.addPositionalArgument("TRACE", "Files or folders of ranks to open, each in a tab.", "[TRACE...]");
   parser.addOptions(
       {{{"h", "help"}, "Print this help."},
+       {"version", "Print the version."},
        {"view", "Start with overview, timeline, operators, memory, gpu, flame or ranks.", "VIEW", kViewNames[0]},
        {"step-span", "Take the spans of this name as the steps.", "NAME"},
        {"before", "Compare with this earlier trace or folder.", "TRACE"},
@@ -64,6 +65,7 @@ int run(int argc, char** argv) {
   QStringList words;
   for (const char* word : std::span(argv, argc)) words.push_back(QString::fromUtf8(word));
   if (!parser.parse(words)) throw Error(parser.errorText().toStdString());
+  if (parser.isSet("version")) return std::puts("peakscope-gui " PEAKSCOPE_VERSION) < 0 ? 2 : 0;
   const QString theme = parser.value("theme");
   if (!QStringList{"", "light", "dark"}.contains(theme)) throw Error("--theme is light or dark");
   const bool is_interactive = !parser.isSet("screenshot") && !parser.isSet("draw-charts") && !parser.isSet("help");

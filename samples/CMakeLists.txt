@@ -1,6 +1,6 @@
 add_executable(word_index word_index.cpp)
 target_compile_options(word_index PRIVATE -g)
-target_link_libraries(word_index PRIVATE peakscope::capture)
+target_link_libraries(word_index PRIVATE Peakscope::capture)
 
 # nvcc is called directly, so that the rest of the project does not depend on its choice of host compiler.
 if(TARGET peakscope_cuda AND CUDAToolkit_NVCC_EXECUTABLE)

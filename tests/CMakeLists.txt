@@ -9,6 +9,10 @@ add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main)
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 
+# Built here as well, so that the linters know it.
+add_executable(consumer install/consumer/consumer.cpp)
+target_link_libraries(consumer PRIVATE Peakscope::capture)
+
 add_subdirectory(capture)
 add_subdirectory(cuda)
 

@@ -102,11 +102,17 @@ void GapJudge::explain(Gap& gap) {
   if (!call) return;
   const Nanoseconds launched = std::min(trace_.span(call).end, gap.range.to);
   if (launched - gap.range.from >= (gap.length() + 1) / 2) return explain_late_launch(gap, call, launched);
-  const bool changes_stream = gap.before.track != gap.after.track;
-  const bool was_queued = launched <= gap.range.from;
-  gap.cause = (changes_stream ? was_queued : follows_stream_wait(gap, trace_.span(call))) ? GapCause::kOtherStream
-                                                                                          : GapCause::kQueued;
-  if (changes_stream && was_queued) gap.culprit = trace_.name(trace_.span(gap.before));
+  constexpr Nanoseconds kLongestLatency = 200'000;
+  if (gap.before.track != gap.after.track && launched <= gap.range.from) {
+    gap.cause = GapCause::kOtherStream;
+    gap.culprit = trace_.name(trace_.span(gap.before));
+  } else if (gap.before.track == gap.after.track && follows_stream_wait(gap, trace_.span(call))) {
+    gap.cause = GapCause::kOtherStream;
+  } else if (gap.length() <= kLongestLatency) {
+    gap.cause = GapCause::kQueued;
+  } else {
+    gap.call = trace_.name(trace_.span(call));
+  }
 }
 
 }  // namespace peakscope

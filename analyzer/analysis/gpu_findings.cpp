@@ -48,6 +48,8 @@ std::string describe(GapCause cause, const IdleShare* leader, Nanoseconds total)
       return "between work that was queued in time. Fewer, larger kernels would close these gaps.";
     case GapCause::kUnknown: break;
   }
+  if (leader != nullptr)
+    return fmt::format("although {} had queued its work in time. The trace does not show what that waits for.", place);
   return "before work whose launch is not in the trace, so the cause is not known.";
 }
 

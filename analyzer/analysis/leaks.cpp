@@ -30,12 +30,20 @@ std::vector<size_t> period_ends(const Trace& trace, const MemoryCurve& curve, co
   return ends;
 }
 
-int64_t median_growth(const MemoryCurve& curve, const std::vector<size_t>& ends) {
+std::vector<int64_t> growths_between(const MemoryCurve& curve, const std::vector<size_t>& ends) {
   std::vector<int64_t> growths;
   for (size_t next = 1; next < ends.size(); ++next) {
     growths.push_back(curve.level(ends[next]) - curve.level(ends[next - 1]));
   }
-  return median(std::move(growths));
+  return growths;
+}
+
+int64_t lasting_growth(const std::vector<int64_t>& growths, const Leaks& leaks) {
+  const auto rises = std::ranges::count_if(growths, [](int64_t growth) { return growth > 0; });
+  const bool only_rises = rises > 1 && std::ranges::min(growths) >= 0;
+  if (!only_rises && leaks.piles.empty()) return 0;
+  if (leaks.bytes_per_step > 0) return leaks.bytes_per_step;
+  return (only_rises ? std::reduce(growths.begin(), growths.end()) : total_bytes(leaks.piles)) / std::ssize(growths);
 }
 
 /// The history of one place's blocks, in periods.
@@ -100,7 +108,7 @@ Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, cons
   std::vector<size_t> ends = period_ends(ownership.trace, curve, selection);
   Leaks leaks{.by_slices = selection.steps.empty(), .periods = std::ssize(ends)};
   if (ends.empty()) return leaks;
-  if (!leaks.by_slices && leaks.periods >= kFewestSteps) leaks.bytes_per_step = median_growth(curve, ends);
+  if (!leaks.by_slices && leaks.periods >= kFewestSteps) leaks.bytes_per_step = median(growths_between(curve, ends));
   // The last step is often the one in which the loop ends and lets go of all that it kept.
   if (!leaks.by_slices && leaks.periods > kFewestSteps && curve.level(ends.back()) < curve.level(ends[ends.size() - 2]))
     ends.pop_back();
@@ -121,6 +129,8 @@ Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, cons
   }
   std::ranges::stable_sort(leaks.piles, std::greater(), &Pile::bytes);
   leaks.retained = merge_shares(std::move(leaks.retained));
+  if (leaks.bytes_per_step != kAbsent)
+    leaks.lasting_bytes_per_step = lasting_growth(growths_between(curve, ends), leaks);
   return leaks;
 }
 

@@ -15,7 +15,9 @@ struct Pile {
 
 struct Leaks {
   int64_t bytes_per_step = kAbsent;  ///< The median growth from one step's end to the next.
-  bool by_slices = false;            ///< The trace has no steps, so equal slices of time stand in.
+  /// The same where it lasts: a level that goes up and down gives zero, and one that rises now and then its mean.
+  int64_t lasting_bytes_per_step = kAbsent;
+  bool by_slices = false;  ///< The trace has no steps, so equal slices of time stand in.
   int64_t periods = 0;
   std::vector<Pile> piles;  ///< Largest first.
   /// By operator, the blocks that an inference step has left behind, such as a KV cache.

@@ -156,7 +156,8 @@ class ThreadSweep {
   }
 
  private:
-  struct Convolution {
+  /// The outermost open span that has FLOPs, or is a convolution. The spans inside it do the same arithmetic.
+  struct Arithmetic {
     RowIndex row = kNoIndex;
     bool is_whole = false;
     bool is_counted = false;
@@ -166,7 +167,7 @@ class ThreadSweep {
     const Span* span = nullptr;
     RowIndex row = 0;
     RowIndex launcher = 0;  ///< The row that pays for its device work and memory: around a runtime call, else its own.
-    Convolution convolution;  ///< The outermost one that it is, or is in.
+    Arithmetic arithmetic;
     bool is_folded = false;
     MemoryFlow::Mark cpu;
     MemoryFlow::Mark device;
@@ -195,14 +196,14 @@ class ThreadSweep {
 
   /// A padding such as "same" is not recorded, but the convolution inside has it as numbers.
   void count_flops(const Label& label, Call& call, const Call* parent) {
-    const bool is_whole = shared_.range.contains(call.span->start) && shared_.range.contains(call.span->end);
-    Convolution& convolution = call.convolution;
-    if (parent != nullptr) convolution = parent->convolution;
-    if (label.is_convolution && convolution.row == kNoIndex) convolution = {call.row, is_whole};
-    if (label.flops == kAbsent || call.is_folded) return;
-    if (!label.is_convolution) return rows_.add_flops(call.row, label.flops, is_whole);
-    if (!std::exchange(convolution.is_counted, true))
-      rows_.add_flops(convolution.row, label.flops, convolution.is_whole);
+    Arithmetic& arithmetic = call.arithmetic;
+    if (parent != nullptr) arithmetic = parent->arithmetic;
+    if (call.is_folded || (label.flops == kAbsent && !label.is_convolution)) return;
+    if (arithmetic.row == call.row) rows_.note_repeated_call(call.row);
+    if (arithmetic.row == kNoIndex)
+      arithmetic = {call.row, shared_.range.contains(call.span->start) && shared_.range.contains(call.span->end)};
+    if (label.flops != kAbsent && !std::exchange(arithmetic.is_counted, true))
+      rows_.add_flops(arithmetic.row, label.flops, arithmetic.is_whole);
   }
 
   /// PyTorch's rule: a span that is the only child of one with the same name is no call of its own.

@@ -39,6 +39,9 @@ class TableRows {
   /// A call that the selection clips has all its FLOPs but only part of its time.
   void add_flops(RowIndex index, int64_t flops, bool is_whole_call);
 
+  /// For a call inside another of its row, as autocast makes.
+  void note_repeated_call(RowIndex index) { ++tallies_[index].whole_calls_with_flops; }
+
   std::vector<Row> finish() &&;
 
  private:

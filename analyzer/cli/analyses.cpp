@@ -34,20 +34,13 @@ int run_info(const Arguments& arguments) {
 
 int run_table(const Arguments& arguments) {
   const ReportOptions& options = arguments.report;
-  const Measure* asked = options.sort.empty() ? nullptr : &find_measure(options.sort);
+  if (!options.sort.empty()) find_measure(options.sort);  // A mistake is told before the wait.
   const Trace trace = load_and_tell(arguments);
-  const Measure& measure = asked != nullptr ? *asked : default_measure(trace);
-  Table table = make_table(trace, select(trace, arguments.selection).range, options.table);
-  sort_rows(table, measure);
-  const std::span shown = std::span(table.rows).first(std::min(table.rows.size(), row_limit(arguments, 20)));
-  print_grid(table_grid(shown, table.group_by, measure), arguments.format, "rows");
-  if (arguments.format == OutputFormat::kText) {
-    print(table.rows.empty() ? "No spans or memory records.\n"
-                             : wrap(fmt::format("{} of {}, by {}.", format_count(std::ssize(shown)),
-                                                count_of(std::ssize(table.rows), "row"), measure.field.key),
-                                    output_width()));
-  }
-  for (const std::string& notice : table_notices(table)) tell(notice);
+  const SortedTable table(trace, select(trace, arguments.selection).range, options.table, options.sort,
+                          row_limit(arguments, 20));
+  print_grid(table.grid, arguments.format, "rows");
+  if (arguments.format == OutputFormat::kText) print(wrap(table.caption, output_width()));
+  for (const std::string& notice : table.notices) tell(notice);
   if (trace.memory.empty()) tell(recording_hints(Ownership(trace)).front());
   return kDone;
 }

@@ -183,11 +183,10 @@ Each command has its own --help.)");
   }
 
   void add_grouping(CLI::App& command) {
-    using enum GroupBy;
     ReportOptions& options = arguments_.report;
-    add_choice(command, "--group-by", options.table.group_by,
-               Choices<GroupBy>{{"name", kName}, {"shape", kShape}, {"module", kModule}, {"stack", kStack}},
-               "What splits an operator into rows");
+    Choices<GroupBy> groupings;
+    for (const std::string_view name : kGroupings) groupings.emplace_back(name, static_cast<GroupBy>(groupings.size()));
+    add_choice(command, "--group-by", options.table.group_by, groupings, "What splits an operator into rows");
     command.add_flag("--python-frames", options.table.python_frames, "Give Python frames rows of their own");
   }
 

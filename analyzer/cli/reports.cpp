@@ -70,7 +70,7 @@ class Batch {
   int write_index() const {
     const fs::path index = arguments_.output / "index.html";
     guard_.check(index);
-    write_file(index, make_index(jobs_));
+    write_file(index, make_index(jobs_, arguments_.output));
     print(printable(index.string()) + '\n');
     return std::ranges::all_of(jobs_, &std::string::empty, &IndexEntry::failure) ? kDone : kBadInput;
   }

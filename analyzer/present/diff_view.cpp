@@ -103,10 +103,11 @@ Grid shares_of(const Diff& diff, std::vector<ShareChange> DeviceChange::* shares
 }
 
 Grid runs_of(const Run& before, const Run& after) {
-  const bool has_folder = before.ranks || after.ranks;
+  const bool has_folder = before.is_folder || after.is_folder;
   Grid grid{.fields = {{"side", "Run", kText, 9},
                        {"path", "Path", kText, 5},
-                       {"rank", has_folder ? "Worst rank" : "", kId, 8},
+                       {"rank", has_folder ? "Slowest rank" : "", kId, 8},
+                       {"memory_rank", has_folder ? "Highest peak" : "", kId, 8},
                        {"steps", "Steps", kCount, 6},
                        {"step_time_ns", "Step time", kTime, 9},
                        {"step_time_spread_ns", "Spread", kTime, 4},
@@ -115,9 +116,10 @@ Grid runs_of(const Run& before, const Run& after) {
                        {"optimizer_state_bytes", "Optimizer state", kBytes, 2}}};
   for (const Run* run : {&before, &after}) {
     const Profile& profile = run->profile;
-    grid.rows.push_back({run == &before ? "before" : "after", run->name, profile.rank.value_or(kAbsent), profile.steps,
-                         profile.step_time.value, profile.step_time.spread, profile.duration,
-                         profile.model_sizes.parameters, profile.model_sizes.optimizer_state});
+    grid.rows.push_back({run == &before ? "before" : "after", run->name, profile.rank.value_or(kAbsent),
+                         run->memory_rank.value_or(kAbsent), profile.steps, profile.step_time.value,
+                         profile.step_time.spread, profile.duration, profile.model_sizes.parameters,
+                         profile.model_sizes.optimizer_state});
   }
   return grid;
 }

@@ -69,12 +69,21 @@ std::string why_late(const RankComparison& comparison, size_t late) {
                            format_time(compute));
 }
 
+std::string describe_waits(const RankComparison& comparison) {
+  const std::vector<RankStanding>& standings = comparison.standings;
+  if (std::ranges::max(standings, {}, &RankStanding::collectives).collectives == 0)
+    return "No collectives match between ranks, so waiting cannot be measured.";
+  Nanoseconds total = 0;
+  for (const RankStanding& standing : standings) accumulate(total, standing.caused_wait);
+  const auto most = std::ranges::max_element(standings, {}, &RankStanding::caused_wait);
+  const RankSummary& rank = comparison.ranks[most - standings.begin()];
+  if (most->caused_wait <= std::max(rank.window / 10, total / 10 * 9)) return "No one rank holds the others up.";
+  return fmt::format("No rank is last in most collectives, but rank {} causes {} of all waiting, {}.", rank.rank,
+                     format_share(most->caused_wait, total), format_time(most->caused_wait));
+}
+
 std::string describe_straggler(const RankComparison& comparison) {
-  if (!comparison.straggler) {
-    const bool has_matches = std::ranges::max(comparison.standings, {}, &RankStanding::collectives).collectives > 0;
-    return has_matches ? "No one rank holds the others up."
-                       : "No collectives match between ranks, so waiting cannot be measured.";
-  }
+  if (!comparison.straggler) return describe_waits(comparison);
   const RankSummary& rank = comparison.ranks[*comparison.straggler];
   const RankStanding& standing = comparison.standings[*comparison.straggler];
   return fmt::format(
@@ -108,8 +117,11 @@ void add_remarks(const RankComparison& comparison, Answer& answer) {
   if (comparison.counts_differ) {
     answer.remarks.emplace_back(
         "The ranks of a process group hold different numbers of collectives. They are matched from the first on, "
-        "which is right if a trace ends early; a large error of the offset shows that it is not.");
+        "which is right if a trace ends early, but not if it starts late.");
   }
+  if (comparison.drops_steps)
+    answer.remarks.emplace_back(
+        "Steps in which the ranks of a process group hold different numbers of collectives are left out.");
   if (std::ranges::count(comparison.ranks, "cpu", &RankSummary::memory_device) > 0)
     answer.remarks.emplace_back("On the CPU, memory older than the trace, such as weights, is not in the peak.");
 }

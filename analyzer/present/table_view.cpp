@@ -1,6 +1,7 @@
 #include "analyzer/present/table_view.hpp"
 
 #include <fmt/format.h>
+#include <tbb/parallel_sort.h>
 
 #include <functional>
 
@@ -70,13 +71,15 @@ const Measure& default_measure(const Trace& trace) {
   return find_measure(trace.memory.back().device.is_gpu() ? "self_device_memory_bytes" : "self_cpu_memory_bytes");
 }
 
-void sort_rows(Table& table, const Measure& measure) {
+void sort_rows(Table& table, const Measure& measure, size_t count) {
   // Ties go to time and then to text, so that the order does not depend on the file's.
   const auto figures = [&](const Row& row) { return std::tuple(measure.of(row), row.device.time, row.cpu.time); };
-  std::ranges::sort(table.rows, [&](const Row& left, const Row& right) {
+  const auto comes_first = [&](const Row& left, const Row& right) {
     const auto order = figures(left) <=> figures(right);
     return order != 0 ? order > 0 : left.key() < right.key();
-  });
+  };
+  if (count >= table.rows.size()) return tbb::parallel_sort(table.rows, comes_first);
+  std::ranges::partial_sort(table.rows, table.rows.begin() + static_cast<ptrdiff_t>(count), comes_first);
 }
 
 Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by) {
@@ -102,6 +105,18 @@ Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sort
     for (const Measure& measure : kMeasures) cells.emplace_back(measure.of(row));
   }
   return grid;
+}
+
+SortedTable::SortedTable(const Trace& trace, TimeRange range, const TableOptions& options, std::string_view sort,
+                         size_t limit) {
+  const Measure& measure = sort.empty() ? default_measure(trace) : find_measure(sort);
+  Table table = make_table(trace, range, options);
+  sort_rows(table, measure, limit);
+  grid = table_grid(std::span(table.rows).first(std::min(table.rows.size(), limit)), table.group_by, measure);
+  caption = table.rows.empty() ? "No spans or memory records."
+                               : fmt::format("{} of {}, by {}.", format_count(std::ssize(grid.rows)),
+                                             count_of(std::ssize(table.rows), "row"), measure.field.key);
+  notices = table_notices(table);
 }
 
 std::vector<std::string> table_notices(const Table& table) {

@@ -21,10 +21,22 @@ const Measure& find_measure(std::string_view key);
 /// Self memory, on the GPU if the trace has such records; without records, self time.
 const Measure& default_measure(const Trace& trace);
 
-/// Largest first.
-void sort_rows(Table& table, const Measure& measure);
+/// Largest first. Rows past the first `count` are left in any order.
+void sort_rows(Table& table, const Measure& measure, size_t count = SIZE_MAX);
 
 Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by);
+
+/// In the order of GroupBy.
+constexpr std::array<std::string_view, 4> kGroupings = {"name", "shape", "module", "stack"};
+
+/// The first `limit` rows, sorted by the measure with the key `sort`, or else by the default.
+struct SortedTable {
+  SortedTable(const Trace& trace, TimeRange range, const TableOptions& options, std::string_view sort, size_t limit);
+
+  Grid grid;
+  std::string caption;  ///< How many rows there are, and their order.
+  std::vector<std::string> notices;
+};
 
 /// What a reader of the table must know, such as device time that no operator is charged for.
 std::vector<std::string> table_notices(const Table& table);

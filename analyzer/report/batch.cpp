@@ -72,14 +72,14 @@ std::vector<Chart> write_report(const Trace& trace, IndexEntry& entry, const Sel
   return std::move(report.charts);
 }
 
-std::string make_index(const std::vector<IndexEntry>& entries) {
+std::string make_index(const std::vector<IndexEntry>& entries, const fs::path& folder) {
   Grid reports{.fields = summary_fields()};
   reports.fields.insert(reports.fields.begin(), {"", "Trace"});
   Grid failures{.fields = {{"", "Trace"}, {"", "Reason"}}};
   std::vector<std::string> links;
   for (const IndexEntry& entry : entries) {
     if (entry.failure.empty()) {
-      links.push_back(entry.page.filename());
+      links.push_back(entry.page.lexically_relative(folder));
       reports.rows.push_back(entry.summary);
       reports.rows.back().insert(reports.rows.back().begin(), entry.trace.string());
     } else {
@@ -88,7 +88,7 @@ std::string make_index(const std::vector<IndexEntry>& entries) {
   }
   const std::string title = count_of(std::ssize(entries), "trace");
   std::string runs;
-  for (const auto& [folder, ranks] : find_runs(entries)) runs += ranks_section(folder, ranks);
+  for (const auto& [source, ranks] : find_runs(entries)) runs += ranks_section(source, ranks);
   std::string body = html::element("h1", title) + runs + (runs.empty() ? "" : html::element("h2", "Reports"));
   body += "<section data-sorted>" + html::table(reports, links) + "</section>";
   if (!failures.rows.empty()) body += html::element("h2", "Without a report") + html::table(failures);

@@ -25,6 +25,7 @@ std::vector<Chart> write_report(const Trace& trace, IndexEntry& entry, const Sel
                                 const ReportOptions& options);
 
 /// Compares the traces, and shows the ranks of each run side by side.
-std::string make_index(const std::vector<IndexEntry>& entries);
+/// It goes in `folder`, which has the pages in or below it.
+std::string make_index(const std::vector<IndexEntry>& entries, const std::filesystem::path& folder);
 
 }  // namespace peakscope

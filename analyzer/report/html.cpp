@@ -1,5 +1,6 @@
 #include "analyzer/report/html.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "analyzer/text/names.hpp"
@@ -21,6 +22,10 @@ std::string cell(const Cell& value, const Field& field, std::string_view link) {
   const std::string content =
       link.empty() ? escape(shown) : fmt::format(R"(<a href="{}">{}</a>)", escape(link), escape(shown));
   return fmt::format("<td{}{}>{}", field.is_text() ? " class=t" : "", tooltip, content);
+}
+
+std::string licence() {
+  return absl::StrReplaceAll(std::string(assets::kDygraphLicence), {{"&", "&amp;"}, {"<", "&lt;"}});
 }
 
 /// Inside a script element only `<` can end the data, and in JSON it occurs only in strings.
@@ -96,13 +101,14 @@ std::string page(std::string_view title, std::string_view body, const std::vecto
 <button id=theme type=button title="Switch between light and dark">◐ Theme</button>
 {}<footer>Made by Peakscope {}.</footer></main>
 <script type="application/json" id="charts">{}</script>
+<template id=dygraphs-licence>{}</template>
 <script>{}</script>
 <script>{}{}{}{}</script>
 </body></html>
 )",
                      escape(title), has_charts ? assets::kDygraphCss : "", assets::kReportCss, body, PEAKSCOPE_VERSION,
-                     script_data(json.str()), has_charts ? assets::kDygraphJs : "", assets::kPageJs,
-                     assets::kTimelineJs, assets::kFlameJs, assets::kOverlayJs);
+                     script_data(json.str()), has_charts ? licence() : "", has_charts ? assets::kDygraphJs : "",
+                     assets::kPageJs, assets::kTimelineJs, assets::kFlameJs, assets::kOverlayJs);
 }
 
 }  // namespace peakscope::html

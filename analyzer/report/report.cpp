@@ -158,6 +158,7 @@ struct ReportWriter {
     const DeviceReport* main = devices.empty() ? nullptr : &devices.front();
     return {visible.to - visible.from,
             std::ssize(selection.steps),
+            median(lengths_of(complete_steps(selection))),
             table.device_time,
             main != nullptr ? main->device.name() : "",
             main != nullptr ? main->peak() : kAbsent,
@@ -171,8 +172,9 @@ struct ReportWriter {
 
 std::vector<Field> summary_fields() {
   using enum Unit;
-  return {{"", "Duration", kTime}, {"", "Steps", kCount},         {"", "GPU time", kTime},     {"", "Device"},
-          {"", "Peak", kBytes},    {"", "Peak reserved", kBytes}, {"", "Growth/step", kBytes}, {"", "Top operator"}};
+  return {{"", "Duration", kTime}, {"", "Steps", kCount}, {"", "Step time", kTime},      {"", "GPU time", kTime},
+          {"", "Device"},          {"", "Peak", kBytes},  {"", "Peak reserved", kBytes}, {"", "Growth/step", kBytes},
+          {"", "Top operator"}};
 }
 
 Report make_report(const Trace& trace, const Selection& selection, std::string_view title,

@@ -9,7 +9,7 @@ Change change_of(const Typical& before, const Typical& after) {
 }
 
 /// Noise ranks below any real change.
-std::pair<bool, int64_t> weight_of(const Change& change) {
+std::pair<bool, int64_t> importance_of(const Change& change) {
   return {change.difference() != 0 && change.is_noise() != true, std::abs(change.difference())};
 }
 
@@ -34,7 +34,7 @@ std::vector<RowChange> compare_rows(const Profile& before, const Profile& after,
     if (!after.rows.contains(key)) add(key, Presence::kRemoved, earlier, absent);
   }
   std::ranges::stable_sort(rows, std::greater(), [](const RowChange& row) {
-    return std::pair(weight_of(row[row.leading_time()]), weight_of(row[row.leading_memory()]));
+    return std::pair(importance_of(row[row.leading_time()]), importance_of(row[row.leading_memory()]));
   });
   return rows;
 }
@@ -47,7 +47,7 @@ std::vector<ShareChange> compare_shares(const std::vector<Share>& before, const 
   for (const auto& [name, bytes] : by_name) {
     if (bytes.difference() != 0) changes.push_back({std::string(name), bytes});
   }
-  std::ranges::stable_sort(changes, std::greater(), [](const ShareChange& each) { return weight_of(each.bytes); });
+  std::ranges::stable_sort(changes, std::greater(), [](const ShareChange& each) { return importance_of(each.bytes); });
   return changes;
 }
 
@@ -70,12 +70,12 @@ std::vector<DeviceChange> compare_devices(const Profile& before, const Profile& 
 
 SelfFigure RowChange::leading_time() const {
   return std::ranges::max({SelfFigure::kCpuTime, SelfFigure::kDeviceTime}, {},
-                          [&](SelfFigure each) { return weight_of((*this)[each]); });
+                          [&](SelfFigure each) { return importance_of((*this)[each]); });
 }
 
 SelfFigure RowChange::leading_memory() const {
   return std::ranges::max({SelfFigure::kCpuMemory, SelfFigure::kDeviceMemory}, {},
-                          [&](SelfFigure each) { return weight_of((*this)[each]); });
+                          [&](SelfFigure each) { return importance_of((*this)[each]); });
 }
 
 Diff compare_profiles(const Profile& before, const Profile& after) {

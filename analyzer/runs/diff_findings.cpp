@@ -52,7 +52,7 @@ bool stands_out(const Change& change, Nanoseconds whole) {
 void add_time(const Diff& diff, Findings& findings) {
   constexpr int kMostRows = 2;
   const Change& time = diff.time;
-  if (time.is_noise() != true && std::abs(time.difference()) > time.before / 50) {
+  if (time.is_noise() != true && std::abs(time.difference()) > time.before / 20) {
     findings.push_back(fmt::format("The {} {}.", diff.is_per_step ? "step time" : "length of the trace",
                                    describe_change(time.before, time.after, format_time)));
   }
@@ -102,9 +102,12 @@ Findings diff_remarks(const Run& before, const Run& after, const Diff& diff) {
       (std::ranges::any_of(before.profile.devices, leaks) || std::ranges::any_of(after.profile.devices, leaks))) {
     remarks.emplace_back("The runs differ in length, and with a leak the peak grows with the number of steps.");
   }
+  if (before.ranks.world_size != after.ranks.world_size && before.ranks.world_size * after.ranks.world_size > 0)
+    remarks.push_back(
+        fmt::format("The number of ranks went from {} to {}.", before.ranks.world_size, after.ranks.world_size));
   for (const Run* run : {&before, &after}) {
     if (!run->damage.empty()) remarks.push_back(fmt::format("{} lacks events: {}.", run->name, run->damage));
-    for (const std::string& remark : run->ranks ? run->ranks->remarks() : Findings{})
+    for (const std::string& remark : run->is_folder ? run->ranks.remarks() : Findings{})
       remarks.push_back(run->name + ": " + remark);
   }
   return remarks;

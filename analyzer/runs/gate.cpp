@@ -53,13 +53,17 @@ class Trial {
       if (is_exceeded && run == &after_) continue;
       if (!run->damage.empty())
         note(Outcome::kNotEvaluated, fmt::format("{} lacks events: {}", run->name, run->damage));
-      if (!run->ranks) continue;
+      const auto lacking = run->lacking.find(limit_.gauge);
+      if (lacking != run->lacking.end())
+        note(Outcome::kNotEvaluated,
+             fmt::format("{} of {} lacks {}", lacking->second, run->name, wording_of(limit_.gauge).needs));
       const Run& other = run == &before_ ? after_ : before_;
-      for (const int64_t rank : run->ranks->missing()) {
-        if (!run->ranks->has_unreadable_file && !(other.ranks && other.ranks->paths.contains(rank))) continue;
-        note(Outcome::kNotEvaluated, fmt::format("{} lacks rank {}", run->name, rank));
-        break;
-      }
+      const auto matters = [&](int64_t rank) {
+        return run->ranks.has_unreadable_file || (other.is_folder && other.ranks.paths.contains(rank));
+      };
+      const std::vector<int64_t> missing = run->ranks.missing();
+      if (const auto rank = std::ranges::find_if(missing, matters); rank != missing.end())
+        note(Outcome::kNotEvaluated, fmt::format("{} lacks rank {}", run->name, *rank));
     }
   }
 
@@ -78,17 +82,13 @@ class Trial {
     const auto later = after_.readings.find({gauge, slot});
     const bool has_earlier = earlier != before_.readings.end();
     if (has_earlier && later != after_.readings.end()) return compare(gauge, earlier->second, later->second);
-    const Run& owner = has_earlier ? before_ : after_;
-    if (gauge != limit_.gauge || is_minor(owner, slot)) return;
-    const std::string& place = (has_earlier ? earlier : later)->second.place;
+    const auto& [value, is_minor, place] = (has_earlier ? earlier : later)->second;
+    if (is_minor) return;  // A few bytes on the CPU beside a GPU come and go between runs.
+    if (gauge != limit_.gauge)
+      return note(Outcome::kHeld,
+                  fmt::format("only one run stores {}, which is not compared", wording_of(gauge).subject));
     note(Outcome::kNotEvaluated, fmt::format("{}{} lacks {}", slot.empty() ? "" : fmt::format("for {}, ", place),
                                              (has_earlier ? after_ : before_).name, wording_of(gauge).needs));
-  }
-
-  /// A few bytes on the CPU beside a GPU come and go between runs.
-  static bool is_minor(const Run& run, const std::string& slot) {
-    const auto peak = run.readings.find({Gauge::kPeakMemory, slot});
-    return peak != run.readings.end() && peak->second.value < run.profile.devices.front().peak / 100;
   }
 
   void compare(Gauge gauge, const Reading& earlier, const Reading& later) {

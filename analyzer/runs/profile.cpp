@@ -2,27 +2,35 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include <cmath>
+
 namespace peakscope {
 namespace {
 
 using Figures = std::array<int64_t, kSelfFigures>;
 
-/// `values` are those of some steps, and the others' are zero. The median keeps a slow first step out, but would
-/// hide what happens only now and then, which gets its mean.
-Typical typical_of(std::vector<int64_t> values, size_t steps) {
+/// `values` are those of some steps, and the others' are zero. The highest does not count towards the spread: it is
+/// often a first step, which would make noise of any change.
+Typical median_of(std::vector<int64_t> values, size_t steps) {
   std::erase(values, 0);
   std::ranges::sort(values);
   const auto negatives = static_cast<size_t>(std::ranges::lower_bound(values, 0) - values.begin());
   const size_t zeros = steps - values.size();
-  const auto at = [&](size_t percent) {
-    return percentile_of(steps, percent, [&](size_t place) {
-      return place < negatives ? values[place] : (place < negatives + zeros ? 0 : values[place - zeros]);
-    });
+  const auto nth = [&](size_t place) {
+    return place < negatives ? values[place] : (place < negatives + zeros ? 0 : values[place - zeros]);
   };
+  const size_t usual = steps > 2 ? steps - 1 : steps;
+  return {percentile_of(steps, 50, nth),
+          steps > 1 ? percentile_of(usual, 90, nth) - percentile_of(usual, 10, nth) : kAbsent};
+}
+
+/// For work that differs from step to step, which a median would hide. A mean is surer the more steps it has.
+Typical mean_of(std::vector<int64_t> values, size_t steps) {
   int64_t sum = 0;
   for (const int64_t value : values) accumulate(sum, value);
-  return {2 * values.size() > steps ? at(50) : sum / static_cast<int64_t>(steps),
-          steps > 1 ? at(90) - at(10) : kAbsent};
+  const int64_t spread = median_of(std::move(values), steps).spread;
+  return {sum / static_cast<int64_t>(steps),
+          spread == kAbsent ? kAbsent : std::llround(static_cast<double>(spread) / std::sqrt(steps))};
 }
 
 /// Each row's figures in each step.
@@ -52,11 +60,17 @@ class StepLedger {
       if (row >= by_row_.size()) continue;
       for (const auto& [step, figures] : by_row_[row]) add(by_step[step], figures);
     }
+    const size_t steps = steps_.steps.size();
+    const auto calls_of = [](const auto& entry) { return entry.second[static_cast<size_t>(SelfFigure::kCalls)]; };
+    const auto is_like_last = [&](const auto& entry) { return calls_of(entry) == calls_of(*by_step.rbegin()); };
+    // A first step may also set things up.
+    const bool is_regular =
+        by_step.size() == steps && std::all_of(std::next(by_step.begin()), by_step.end(), is_like_last);
     std::array<Typical, kSelfFigures> typical;
     for (size_t figure = 0; figure < kSelfFigures; ++figure) {
       std::vector<int64_t> values;
       for (const auto& [step, figures] : by_step) values.push_back(figures[figure]);
-      typical[figure] = typical_of(std::move(values), steps_.steps.size());
+      typical[figure] = (is_regular ? median_of : mean_of)(std::move(values), steps);
     }
     return typical;
   }
@@ -94,19 +108,14 @@ std::map<RowKey, RowProfile> profile_rows(const Trace& trace, TimeRange range, c
   return rows;
 }
 
-/// Blocks that pile up only every few steps leave the median growth at zero.
-int64_t leak_of(const Leaks& leaks) {
-  if (leaks.bytes_per_step == kAbsent || leaks.bytes_per_step > 0) return leaks.bytes_per_step;
-  return total_bytes(leaks.piles) / leaks.periods;
-}
-
 void profile_memory(const Trace& trace, const Selection& selection, Profile& profile) {
   constexpr size_t kCurveColumns = 600;
   const Ownership ownership(trace);
   const TimeRange visible = selection.visible(trace);
   for (const DeviceReport& report : analyse_memory(ownership, selection)) {
+    if (!selection.is_whole() && report.first_moment == report.last_moment) continue;
     DeviceProfile device{report.device.name(), report.device.is_gpu(), report.peak(), report.peak_reserved,
-                         leak_of(report.leaks)};
+                         report.leaks.lasting_bytes_per_step};
     if (has_facet(ownership, Facet::kCategory))
       device.by_category = break_down(ownership, report.at_peak, Facet::kCategory);
     device.by_operator = break_down(ownership, report.at_peak, Facet::kOperator);
@@ -116,6 +125,17 @@ void profile_memory(const Trace& trace, const Selection& selection, Profile& pro
     profile.devices.push_back(std::move(device));
     profile.estimated_parameters += report.estimates.parameters;
   }
+}
+
+Nanoseconds time_in_collectives(const Trace& trace, TimeRange range) {
+  Nanoseconds time = 0;
+  for (const Track& track : trace.tracks) {
+    for (const Span& span : track.spans) {
+      if (trace.label(span).role == Role::kCollective)
+        accumulate(time, range.clamp(span.end) - range.clamp(span.start));
+    }
+  }
+  return time;
 }
 
 std::string damage_of(const Trace& trace) {
@@ -152,9 +172,10 @@ Profile make_profile(const Trace& trace, const Selection& selection, TableOption
                   .model_sizes = trace.origin.model_sizes,
                   .is_native = trace.origin.format == Format::kCapture,
                   .damage = damage_of(trace)};
-  if (!steps.empty()) profile.step_time = typical_of(lengths_of(steps), steps.size());
+  if (!steps.empty()) profile.step_time = median_of(lengths_of(steps), steps.size());
   tbb::parallel_invoke([&] { profile.rows = profile_rows(trace, selection.range, steps, std::move(options)); },
-                       [&] { profile_memory(trace, selection, profile); });
+                       [&] { profile_memory(trace, selection, profile); },
+                       [&] { profile.collective_time = time_in_collectives(trace, selection.range); });
   return profile;
 }
 

@@ -11,7 +11,7 @@ namespace peakscope {
 /// A figure for one step, or for a whole trace.
 struct Typical {
   int64_t value = 0;
-  int64_t spread = kAbsent;  ///< From the 10th to the 90th percentile of the steps, given two or more.
+  int64_t spread = kAbsent;  ///< How much steps differ in it, given two or more.
 };
 
 struct RowProfile {
@@ -39,6 +39,7 @@ struct Profile {
   int64_t steps = 0;
   Typical step_time{kAbsent};
   Nanoseconds duration = 0;
+  Nanoseconds collective_time = 0;
   std::map<RowKey, RowProfile> rows;
   std::vector<DeviceProfile> devices;  ///< GPUs first, by their peak.
   ModelSizes model_sizes;

@@ -1,7 +1,5 @@
 #include "analyzer/runs/ranks.hpp"
 
-#include <set>
-
 #include "analyzer/analysis/statistics.hpp"
 #include "formats/model/arithmetic.hpp"
 
@@ -10,34 +8,45 @@ namespace {
 
 struct Member {
   size_t rank = 0;  ///< An index.
-  const std::vector<Collective>* collectives = nullptr;
+  std::vector<Collective>* collectives = nullptr;
 };
 using Group = std::vector<Member>;
 
 Nanoseconds bounded(Nanoseconds time) { return TimeRange{}.clamp(time); }
 Nanoseconds shifted(Nanoseconds time, const RankStanding& standing) { return bounded(time + standing.shift); }
 
-/// Ranks that recorded different steps have only the collectives of the shared ones in the same order.
-void keep_shared_steps(std::vector<RankSummary>& ranks) {
-  std::map<int64_t, std::set<int64_t>> holders;
-  for (const RankSummary& rank : ranks) {
-    for (const Step& step : rank.steps) holders[step.number].insert(rank.rank);
-  }
-  const auto is_shared = [&](const auto& entry) { return entry.second.size() == ranks.size(); };
-  if (std::ranges::all_of(holders, is_shared) || std::ranges::none_of(holders, is_shared)) return;
-  std::erase_if(holders, std::not_fn(is_shared));
-  for (RankSummary& rank : ranks) {
-    for (auto& [group, collectives] : rank.collectives)
-      std::erase_if(collectives, [&](const Collective& each) { return !holders.contains(each.step); });
-  }
-}
-
-std::map<std::string_view, Group> find_groups(const std::vector<RankSummary>& ranks) {
+std::map<std::string_view, Group> find_groups(std::vector<RankSummary>& ranks) {
   std::map<std::string_view, Group> groups;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    for (const auto& [name, collectives] : ranks[rank].collectives) groups[name].push_back({rank, &collectives});
+    for (auto& [name, collectives] : ranks[rank].collectives) groups[name].push_back({rank, &collectives});
   }
   return groups;
+}
+
+/// Order alone would mismatch the collectives of ranks that recorded different steps, or lost some. Then only the
+/// steps count in which every member has as many. Returns whether any were dropped.
+bool drop_unequal_steps(const Group& group, const std::vector<RankSummary>& ranks) {
+  const auto outline = [&](const Member& member) {
+    const std::vector<Step>& steps = ranks[member.rank].steps;
+    return std::pair(member.collectives->size(), steps.empty() ? kAbsent : steps.front().number);
+  };
+  const auto [least, most] = std::ranges::minmax(group, {}, outline);
+  const auto lacks_steps = [&](const Member& member) { return ranks[member.rank].steps.empty(); };
+  if (outline(least) == outline(most) || std::ranges::any_of(group, lacks_steps)) return false;
+
+  std::map<int64_t, size_t> agreed;
+  for (const Member& member : group) {
+    std::map<int64_t, size_t> counts;
+    for (const Collective& each : *member.collectives) ++counts[each.step];
+    if (&member == group.data()) agreed = counts;
+    std::erase_if(agreed,
+                  [&](const auto& entry) { return entry.first == kAbsent || counts[entry.first] != entry.second; });
+  }
+  // Ranks that merely number their steps differently still match by order.
+  if (agreed.empty() && least.collectives->size() == most.collectives->size()) return false;
+  for (const Member& member : group)
+    std::erase_if(*member.collectives, [&](const Collective& each) { return !agreed.contains(each.step); });
+  return true;
 }
 
 /// Aligns one rank with those that stand for its groups. False if it is in none of them.
@@ -73,7 +82,7 @@ void align_clocks(RankComparison& comparison) {
   std::map<std::string_view, Member> references;
   for (std::vector<size_t> fresh{0}; !fresh.empty();) {
     for (const size_t rank : std::exchange(fresh, {})) {
-      for (const auto& [name, collectives] : comparison.ranks[rank].collectives)
+      for (auto& [name, collectives] : comparison.ranks[rank].collectives)
         references.try_emplace(name, Member{rank, &collectives});
     }
     for (size_t rank = 0; rank < comparison.ranks.size(); ++rank) {
@@ -131,11 +140,12 @@ std::optional<size_t> find_straggler(const RankComparison& comparison) {
 
 RankComparison compare_ranks(std::vector<RankSummary> ranks) {
   std::ranges::sort(ranks, {}, &RankSummary::rank);
-  keep_shared_steps(ranks);
   RankComparison comparison{.ranks = std::move(ranks)};
   comparison.standings.resize(comparison.ranks.size());
+  std::map<std::string_view, Group> groups = find_groups(comparison.ranks);
+  for (const auto& [name, group] : groups) comparison.drops_steps |= drop_unequal_steps(group, comparison.ranks);
   align_clocks(comparison);
-  for (auto& [name, group] : find_groups(comparison.ranks)) {
+  for (auto& [name, group] : groups) {
     // Between clocks that are not aligned, a wait cannot be told from an offset.
     std::erase_if(group,
                   [&](const Member& member) { return comparison.standings[member.rank].clock_offset == kAbsent; });

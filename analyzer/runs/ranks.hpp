@@ -21,7 +21,8 @@ struct RankComparison {
   std::vector<RankSummary> ranks;       ///< By rank.
   std::vector<RankStanding> standings;  ///< Like `ranks`.
   std::optional<size_t> straggler;      ///< An index into both.
-  bool counts_differ = false;           ///< Some process group has more collectives on one rank than on another.
+  bool counts_differ = false;           ///< Without steps, some process group has more collectives on one rank.
+  bool drops_steps = false;             ///< Steps in which it has are left out.
 };
 
 RankComparison compare_ranks(std::vector<RankSummary> ranks);

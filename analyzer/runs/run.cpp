@@ -2,36 +2,64 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "formats/io/trace_files.hpp"
 #include "formats/model/error.hpp"
 
 namespace peakscope {
 namespace {
 
-std::pair<int64_t, int64_t> weight_of(const Profile& profile) {
-  return {profile.devices.empty() ? kAbsent : profile.devices.front().peak,
-          profile.steps > 0 ? profile.step_time.value : profile.duration};
+bool is_minor(const DeviceProfile& device, const Profile& profile) {
+  return device.peak < profile.devices.front().peak / 100;
+}
+
+int64_t highest_peak(const Profile& profile) {
+  return profile.devices.empty() ? kAbsent : profile.devices.front().peak;
+}
+
+/// Ranks that wait for each other have the same step time, and the slow one waits least.
+Nanoseconds own_step_time(const Profile& profile) {
+  return profile.steps > 0 ? profile.step_time.value - (profile.collective_time / profile.steps)
+                           : profile.duration - profile.collective_time;
 }
 
 /// `rank` is empty for a single trace.
-void add_profile(Run& run, Profile profile, const std::string& rank) {
-  const auto read = [&](Gauge gauge, int64_t value, const std::string& slot = "", const std::string& device = "") {
-    if (value == kAbsent) return;
-    const Reading reading{value, device + (device.empty() || rank.empty() ? "" : " of ") + rank};
+void take_readings(Run& run, const Profile& profile, const std::string& rank) {
+  std::set<Gauge> gauges;
+  const auto read = [&](Gauge gauge, const Reading& reading, const std::string& slot = "") {
+    if (reading.value == kAbsent) return;
+    gauges.insert(gauge);
     const auto [entry, is_new] = run.readings.try_emplace({gauge, slot}, reading);
-    if (value > entry->second.value) entry->second = reading;
+    if (reading.value > entry->second.value) entry->second = reading;
   };
   const std::vector<std::string> slots = device_slots(profile);
   for (size_t index = 0; const DeviceProfile& device : profile.devices) {
-    read(Gauge::kPeakMemory, device.peak, slots[index], device.name);
-    read(Gauge::kPeakReserved, device.peak_reserved, slots[index], device.name);
-    read(Gauge::kLeak, device.leak_per_step, slots[index++], device.name);
+    const std::string place = device.name + (rank.empty() ? "" : " of ") + rank;
+    for (const auto& [gauge, value] :
+         {std::pair(Gauge::kPeakMemory, device.peak), std::pair(Gauge::kPeakReserved, device.peak_reserved),
+          std::pair(Gauge::kLeak, device.leak_per_step)}) {
+      read(gauge, {value, is_minor(device, profile), place}, slots[index]);
+    }
+    ++index;
   }
-  read(Gauge::kParameters, profile.model_sizes.parameters);
-  read(Gauge::kOptimizerState, profile.model_sizes.optimizer_state);
-  read(Gauge::kStepTime, profile.step_time.value);
-  if (!profile.damage.empty()) run.damage = profile.damage + (rank.empty() ? "" : " in ") + rank;
-  if (run.profile.duration == 0 || weight_of(profile) > weight_of(run.profile)) run.profile = std::move(profile);
+  read(Gauge::kParameters, {profile.model_sizes.parameters, false, rank});
+  read(Gauge::kOptimizerState, {profile.model_sizes.optimizer_state, false, rank});
+  read(Gauge::kStepTime, {profile.step_time.value, false, rank});
+  for (const Gauge gauge : {Gauge::kPeakMemory, Gauge::kPeakReserved, Gauge::kLeak, Gauge::kStepTime}) {
+    if (!rank.empty() && !gauges.contains(gauge)) run.lacking.try_emplace(gauge, rank);
+  }
+  if (!profile.damage.empty() && run.damage.empty()) run.damage = profile.damage + (rank.empty() ? "" : " in ") + rank;
+}
+
+void add_rank(Run& run, Profile profile) {
+  take_readings(run, profile, fmt::format("rank {}", profile.rank.value_or(0)));
+  const bool is_first = !run.profile.rank;
+  const bool is_highest = is_first || highest_peak(profile) > highest_peak(run.profile);
+  if (is_highest) run.memory_rank = profile.rank;
+  std::vector<DeviceProfile> devices = std::move((is_highest ? profile : run.profile).devices);
+  if (is_first || own_step_time(profile) > own_step_time(run.profile)) run.profile = std::move(profile);
+  run.profile.devices = std::move(devices);
 }
 
 }  // namespace
@@ -40,17 +68,21 @@ std::vector<std::string> device_slots(const Profile& profile) {
   std::vector<std::string> slots;
   for (const DeviceProfile& device : profile.devices) {
     const auto is_earlier_gpu = [&](const DeviceProfile& other) {
-      return other.is_gpu && std::pair(other.name.size(), other.name) < std::pair(device.name.size(), device.name);
+      return other.is_gpu && !is_minor(other, profile) &&
+             std::pair(other.name.size(), other.name) < std::pair(device.name.size(), device.name);
     };
-    slots.push_back(device.is_gpu ? fmt::format("cuda:#{}", std::ranges::count_if(profile.devices, is_earlier_gpu))
-                                  : device.name);
+    slots.push_back(device.is_gpu && !is_minor(device, profile)
+                        ? fmt::format("cuda:#{}", std::ranges::count_if(profile.devices, is_earlier_gpu))
+                        : device.name);
   }
   return slots;
 }
 
 Run make_run(std::string name, Profile profile) {
   Run run{.name = std::move(name)};
-  add_profile(run, std::move(profile), "");
+  take_readings(run, profile, "");
+  run.memory_rank = profile.rank;
+  run.profile = std::move(profile);
   return run;
 }
 
@@ -59,17 +91,15 @@ Run load_run(const std::filesystem::path& path, const Loader& load, const Select
   const auto profile_of = [&](const Trace& trace) { return make_profile(trace, select(trace, request), options); };
   const std::vector<std::filesystem::path> files = find_traces({path});
   if (files.size() > 1) {
-    Run run{.name = path.string()};
-    run.ranks = read_ranks(files, load, [&](Trace&& trace) {
-      add_profile(run, profile_of(trace), fmt::format("rank {}", trace.origin.rank.value_or(0)));
-    });
+    Run run{.name = path.string(), .is_folder = true};
+    run.ranks = read_ranks(files, load, [&](Trace&& trace) { add_rank(run, profile_of(trace)); });
     return run;
   }
   const Trace trace = load(files.front());
   try {
     Run run = make_run(path.string(), profile_of(trace));
-    if (is_folder(path) && trace.origin.rank)
-      run.ranks.emplace().add(*trace.origin.rank, trace.origin.world_size, files.front());
+    run.is_folder = is_folder(path);
+    if (trace.origin.rank) run.ranks.add(*trace.origin.rank, trace.origin.world_size, files.front());
     return run;
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", files.front().string(), error.what()));

@@ -10,19 +10,23 @@ enum class Gauge : uint8_t { kPeakMemory, kParameters, kOptimizerState, kPeakRes
 
 struct Reading {
   int64_t value = 0;
-  std::string place;  ///< The device, and in a folder the rank.
+  bool is_minor = false;  ///< Its device has under a hundredth of the highest peak.
+  std::string place;      ///< The device, and in a folder the rank.
 };
 
-/// A name for each of a profile's devices that does not depend on how the GPUs are numbered.
+/// A name for each of a profile's devices that does not depend on how the GPUs in real use are numbered.
 std::vector<std::string> device_slots(const Profile& profile);
 
 /// One side of a comparison: a trace, or a folder of ranks.
 struct Run {
   std::string name;
-  Profile profile;  ///< In a folder, that of the rank with the highest peak, or else the slowest.
+  Profile profile;  ///< In a folder, that of the slowest rank, with the devices of the one with the highest peak.
+  std::optional<int64_t> memory_rank;  ///< Whose devices those are.
+  bool is_folder = false;
   /// By gauge and device slot. In a folder, each is that of the rank where it is highest.
   std::map<std::pair<Gauge, std::string>, Reading> readings;
-  std::optional<RankFiles> ranks;
+  std::map<Gauge, std::string> lacking;  ///< In a folder, a rank that has no reading of this gauge.
+  RankFiles ranks;
   std::string damage;  ///< Why events may be missing from any of its traces.
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 using namespace peakscope;
 
-void push_range(uint32_t name) {
+const char* text_of(uint32_t name) {
   // Asking the recorder for a text takes its lock.
   struct Known {
     uint32_t name;
@@ -20,12 +20,17 @@ void push_range(uint32_t name) {
   thread_local std::array<Known, 256> cache{};
   Known& known = cache[name % cache.size()];
   if (known.text == nullptr || known.name != name) known = {name, peakscope_name_text(name)};
-  nvtxRangePushA(known.text);
+  return known.text;
 }
 
 [[gnu::constructor]] void register_module() {
-  static constexpr capture::CudaModule kModule{cuda::probe, cuda::attach, cuda::follow, push_range,
-                                               [] { nvtxRangePop(); }};
+  static constexpr capture::CudaModule kModule{cuda::probe,
+                                               cuda::attach,
+                                               cuda::follow,
+                                               [](uint32_t name) { nvtxRangePushA(text_of(name)); },
+                                               [] { nvtxRangePop(); },
+                                               [](uint32_t name) { return nvtxRangeStartA(text_of(name)); },
+                                               [](uint64_t range) { nvtxRangeEnd(range); }};
   peakscope_register_cuda(&kModule);
 }
 

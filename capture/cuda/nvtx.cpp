@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "capture/cuda_bridge.hpp"
+#include "capture/system.hpp"
 
 namespace {
 
@@ -114,7 +115,8 @@ nvtxStringHandle_t register_string(Domain domain, Text text) {
 
 template <typename Text>
 void name_thread(uint32_t thread, Text name) {
-  if (thread == static_cast<uint32_t>(gettid())) peakscope_name_thread(peakscope_name(narrow(name).c_str(), ""));
+  if (thread == static_cast<uint32_t>(peakscope::capture::own_thread_id()))
+    peakscope_name_thread(peakscope_name(narrow(name).c_str(), ""));
 }
 
 /// The calls without a domain are those of the default one.

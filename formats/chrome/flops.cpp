@@ -100,13 +100,14 @@ Values values_of(std::string_view concrete_inputs) {
 
 bool is_convolution(std::string_view name) {
   return name.starts_with("aten::conv_transpose") ||
-         is_one_of(name, {"aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::convolution"});
+         is_one_of(name, {"aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::convolution", "aten::_convolution"});
 }
 
 Flops count_flops(std::string_view name, const Shapes& inputs, std::string_view concrete_inputs) {
   if (is_one_of(name, {"aten::mm", "aten::bmm", "aten::mv", "aten::dot", "aten::_int_mm", "aten::_scaled_mm"}))
     return matrix_flops(inputs, 0);
-  if (is_one_of(name, {"aten::addmm", "aten::baddbmm", "aten::addbmm", "aten::addmv", "aten::_addmm_activation"}))
+  if (is_one_of(name, {"aten::addmm", "aten::baddbmm", "aten::addbmm", "aten::addmv", "aten::_addmm_activation",
+                       "aten::addmm_", "aten::baddbmm_"}))
     return matrix_flops(inputs, 1);
   if (is_one_of(name, {"aten::add", "aten::mul"}) && !inputs.empty()) return product(inputs[0]);
   if (name.starts_with("aten::conv_transpose") && inputs.size() > 1) return flops_over(inputs[0], inputs[1]);

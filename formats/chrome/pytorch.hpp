@@ -6,7 +6,8 @@ namespace peakscope::chrome {
 
 /// The arg that only this operator's label depends on. For all others it would split labels for nothing.
 inline std::string_view detail_for_label(const Event& event) {
-  if (event.name.starts_with(R"("aten::conv)")) return event.known.concrete_inputs;
+  if (event.name.starts_with(R"("aten::conv)") || event.name == R"("aten::_convolution")")
+    return event.known.concrete_inputs;
   if (event.name == R"("torch::autograd::AccumulateGrad")") return event.known.input_types;
   return event.known.collective;
 }

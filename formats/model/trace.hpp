@@ -107,7 +107,7 @@ struct Label {
   StringId process_group{};  ///< Of a collective; empty if not recorded.
   SpanKind kind = SpanKind::kGeneric;
   Role role = Role::kNone;
-  bool is_convolution = false;  ///< Those that nest are one convolution, with one count of FLOPs.
+  bool is_convolution = false;  ///< Without FLOPs of its own, it takes those of the one inside.
   Device device;                ///< Where device work ran.
   int64_t flops = kAbsent;
   int64_t parameter_bytes = 0;  ///< The size of the parameter whose gradient is accumulated.

@@ -131,7 +131,9 @@ void MainWindow::add_help_menu() {
                                 "Click a track's name to collapse it, or its pin to keep it in view."));
   });
   menu.addAction(tr("&About"), this, [this] {
-    QMessageBox::about(this, tr("Peakscope"), tr("Peakscope %1, built on Qt and QCustomPlot.").arg(PEAKSCOPE_VERSION));
+    QMessageBox::about(
+        this, tr("Peakscope"),
+        tr("Peakscope %1, built on Qt and QCustomPlot, and so under the GNU GPL, version 3.").arg(PEAKSCOPE_VERSION));
   });
 }
 

@@ -104,3 +104,76 @@ def test_names_stay_text_in_every_format(peakscope, before, after):
         json.loads(peakscope("diff", before, odd, "--format", "json", "-o", "d.html").stdout)["rows"][0]["name"] == name
     )
     assert "<i>" not in (peakscope.folder / "d.html").read_text()
+
+
+def rewrite(path, change):
+    trace = json.loads(path.read_text())
+    trace["traceEvents"] = change(trace["traceEvents"])
+    path.write_text(json.dumps(trace))
+    return path
+
+
+def test_a_rank_that_lacks_the_figure_is_not_covered_by_the_others(peakscope, tmp_path):
+    old, new = (write_ranks(tmp_path / name, [Rank()] * 3) for name in ("old", "new"))
+    assert "lacks rank 1" in peakscope("diff", old, new / "worker3.json", "--fail-on", "step-time=5%", status=2).stderr
+    rewrite(new / "worker1.json", lambda events: [event for event in events if event["name"] != "[memory]"])
+    assert "rank 2 of" in peakscope("diff", old, new, "--fail-on", "peak-memory=5%", status=2).stderr
+
+
+def test_a_folder_shows_the_rows_of_the_rank_that_the_others_wait_for(peakscope, tmp_path):
+    old = write_ranks(tmp_path / "old", [Rank(activation_bytes=2 << 20), Rank(), Rank()])
+    new = write_ranks(tmp_path / "new", [Rank(activation_bytes=2 << 20), Rank(gemm=3000), Rank()])
+    answer = peakscope.json("diff", old, new)
+    assert (answer["runs"][1]["rank"], answer["runs"][1]["memory_rank"]) == (1, 0)
+    assert {row["name"] for row in answer["rows"][:2]} == {"aten::mm", "gemm"}
+
+
+def test_a_few_bytes_on_another_gpu_do_not_mismatch_the_devices(peakscope, tmp_path):
+    old, new = (write_ranks(tmp_path / name, [Rank()] * 2) / "worker1.json" for name in ("old", "new"))
+    stray = {"ph": "i", "name": "[memory]", "ts": 1e6, "args": {"Device Type": 1, "Device Id": 0, "Bytes": 512}}
+    peakscope("diff", old, rewrite(new, lambda events: [stray, *events]), "--fail-on", "peak-memory=0")
+
+
+def write_steps(path, works, levels=None):
+    """Each step has a list of the lengths of its calls, and a level of memory at its end."""
+    events, now, level = [], 1, 0
+    for step, calls in enumerate(works):
+        events.append({"ph": "X", "name": f"ProfilerStep#{step}", "ts": now, "dur": sum(calls) + 1})
+        for length in calls:
+            events.append({"ph": "X", "name": "work", "ts": now, "dur": length})
+            now += length
+        if levels:
+            events.append({"ph": "i", "name": "[memory]", "ts": now, "args": {"Bytes": levels[step] - level}})
+            level = levels[step]
+        now += 2
+    path.write_text(json.dumps(events))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([[55_000], [5000], [5100], [5050]], [[65_000], [15_000], [15_100], [15_050]]),
+        ([[500]] * 12, [[500], [500], [500, 9000]] * 4),
+    ],
+)
+def test_a_slow_first_step_or_a_rare_call_hides_nothing(peakscope, tmp_path, old, new):
+    findings = peakscope.json("diff", write_steps(tmp_path / "a.json", old), write_steps(tmp_path / "b.json", new))[
+        "findings"
+    ]
+    assert any(finding.startswith("work") for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("levels", "status"), [([1, 9, 1, 9, 1, 9], 0), ([1, 1, 9, 1, 1, 1], 0), ([1, 1, 1, 50, 50, 50, 99, 99], 1)]
+)
+def test_only_growth_that_lasts_is_a_leak(peakscope, tmp_path, levels, status):
+    flat = write_steps(tmp_path / "a.json", [[10]] * 6, [1] * 6)
+    peakscope(
+        "diff",
+        flat,
+        write_steps(tmp_path / "b.json", [[10]] * len(levels), levels),
+        "--fail-on",
+        "leak=0",
+        status=status,
+    )

@@ -78,6 +78,13 @@ def test_ranks_that_began_at_different_steps_match_on_the_shared_ones(peakscope,
     assert (rank["collectives"], rank["clock_offset_ns"]) == (4, pytest.approx(0, abs=1000))
 
 
+def test_a_lost_collective_does_not_shift_a_clock_by_a_step(peakscope, tmp_path):
+    first, second = simulate([Rank(), Rank()])
+    second["traceEvents"].remove(next(event for event in second["traceEvents"] if "AllReduce" in event["name"]))
+    rank = peakscope.json("ranks", rewrite(tmp_path / "ranks", [first, second]))["ranks"][1]
+    assert (rank["collectives"], rank["clock_offset_ns"]) == (5, pytest.approx(0, abs=1000))
+
+
 def test_a_rank_that_shares_no_group_with_the_first_is_aligned_through_another(peakscope, tmp_path):
     traces = simulate([Rank(), Rank(clock_offset=100), Rank(clock_offset=700)])
     for number, trace in enumerate(traces):

@@ -1,6 +1,7 @@
 import pickle
 
 import pytest
+
 from snapshots import MIB, block, current_layout, older_layout, segment
 
 

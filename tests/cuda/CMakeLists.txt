@@ -5,9 +5,10 @@ endif()
 
 add_executable(cuda_scenarios cuda_scenarios.cpp ${PROJECT_SOURCE_DIR}/capture/cuda/decoder.cpp)
 target_compile_definitions(cuda_scenarios PRIVATE PEAKSCOPE_CUPTI_LIBRARY="${CUPTI_LIBRARY}")
-target_link_libraries(cuda_scenarios PRIVATE peakscope::capture ${CMAKE_DL_LIBS})
+target_link_libraries(cuda_scenarios PRIVATE Peakscope::capture ${CMAKE_DL_LIBS})
 
 add_library(fake_cuda SHARED fake_cuda.cpp)
+set_target_properties(fake_cuda PROPERTIES CXX_VISIBILITY_PRESET default)
 
 foreach(target cuda_scenarios fake_cuda)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})

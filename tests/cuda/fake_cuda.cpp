@@ -99,6 +99,9 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
   *table[NVTX_CBID_CORE_RangePushA] =
       reinterpret_cast<NvtxFunctionPointer>(+[](const char* name) { return std::printf("push %s\n", name); });
   *table[NVTX_CBID_CORE_RangePop] = reinterpret_cast<NvtxFunctionPointer>(+[] { return std::puts("pop"); });
+  *table[NVTX_CBID_CORE_RangeStartA] = reinterpret_cast<NvtxFunctionPointer>(
+      +[](const char* name) { return static_cast<nvtxRangeId_t>(std::printf("start %s\n", name)); });
+  *table[NVTX_CBID_CORE_RangeEnd] = reinterpret_cast<NvtxFunctionPointer>(+[](nvtxRangeId_t) { std::puts("end"); });
   return 1;
 }
 }

@@ -94,6 +94,13 @@ TEST(Table, TakesAPaddingThatIsNotRecordedFromTheConvolutionInside) {
   EXPECT_EQ(row_named(make_table(trace, {2000, 20'000}), "aten::conv2d").flops_per_second, kAbsent);
 }
 
+TEST(Table, CountsAProductOnceThatAutocastCallsAgain) {
+  const Trace trace = read_events(
+      {call("aten::mm", 1, 49, "[2,3],[3,4]"), span("aten::to", 2, 3), call("aten::mm", 4, 9, "[2,3],[3,4]")});
+  const Row row = row_named(make_table(trace), "aten::mm");
+  EXPECT_EQ(std::tuple(row.calls, row.flops, row.flops_per_second), std::tuple(2, 48, 1'000'000));
+}
+
 TEST(Table, TakesTheRateOnAGpuFromItsKernels) {
   const Trace trace = read_events({call("aten::mm", 1, 5, "[2,3],[3,4]"), launch(2, 3, 7), kernel("gemm", 10, 58, 7)});
   EXPECT_EQ(row_named(make_table(trace), "aten::mm").flops_per_second, 1'000'000);

@@ -84,6 +84,7 @@ TEST(Gaps, TellQueuedWorkFromAWaitOnAnotherStream) {
   EXPECT_EQ(before(on_stream(8, "b", 200, 210, 2)), "other_stream|a|");
   EXPECT_EQ(before(on_stream(7, "b", 200, 210, 2), span("cudaStreamWaitEvent", 3, 4, "cuda_runtime")),
             "other_stream||");
+  EXPECT_EQ(before(on_stream(7, "b", 9000, 9010, 2)), "unknown||cudaLaunchKernel");
   EXPECT_EQ(before(on_stream(7, "b", 200, 210, 99)), "unknown||");
 }
 

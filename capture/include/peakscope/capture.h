@@ -55,6 +55,9 @@ PEAKSCOPE_API void peakscope_stop(void);
 /* Copies the name of the latest file, cut to fit. It is empty if there is none. */
 PEAKSCOPE_API void peakscope_path(char* out, size_t size);
 
+/* The rank that torchrun, Slurm or MPI gave this process, or -1. */
+PEAKSCOPE_API int peakscope_rank(void);
+
 /* The id of a name, which lasts as long as the process. The category may be null. */
 PEAKSCOPE_API uint32_t peakscope_name(const char* name, const char* category);
 
@@ -66,6 +69,13 @@ PEAKSCOPE_API void peakscope_end(uint32_t token);
 PEAKSCOPE_API void peakscope_instant(uint32_t name);
 PEAKSCOPE_API void peakscope_counter(uint32_t name, double value);
 PEAKSCOPE_API void peakscope_name_thread(uint32_t name);
+/* The same under the schedule's actions of your choice, as for a marker. */
+PEAKSCOPE_API void peakscope_instant_under(uint32_t actions, uint32_t name);
+PEAKSCOPE_API void peakscope_counter_under(uint32_t actions, uint32_t name, double value);
+
+/* An NVTX range for another tool, recording or not. It gives 0, and needs no finish, where there can be none. */
+PEAKSCOPE_API uint64_t peakscope_nvtx_start(uint32_t name);
+PEAKSCOPE_API void peakscope_nvtx_finish(uint64_t range);
 
 /* `device` is a name such as "cpu", "cuda:0" or "arena". Report a free before the block can be reused. */
 PEAKSCOPE_API void peakscope_allocated(uint32_t device, const void* address, size_t bytes);

@@ -1,0 +1,124 @@
+"""The analyzer's questions. Each releases the GIL, and raises Error for a trace or a request that it cannot serve."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from . import _native
+from ._results import Comparison, Report, Result, Table
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Time: TypeAlias = str | int  # Such as "1.5ms", or nanoseconds, from the trace's first event.
+GroupBy: TypeAlias = Literal["name", "shape", "module", "stack"]
+
+
+class TraceWarning(UserWarning):
+    """Something in a trace was repaired or left out."""
+
+
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _time(time: Time | None) -> str | None:
+    return time if time is None or isinstance(time, str) else f"{time}ns"
+
+
+class Trace:
+    """A trace in memory, or a selection of one. Threads may share it."""
+
+    def __init__(self, path: Path, native: _native.Trace, selection: _native.Selection) -> None:
+        self.path = path
+        self._native = native
+        self._selection = selection
+
+    def __repr__(self) -> str:
+        return f"<peakscope.Trace of {self.path}>"
+
+    def select(
+        self,
+        *,
+        step: int | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        step_span: str = "",
+    ) -> "Trace":
+        """A part of the whole trace, as with the command's --step, --from, --to and --step-span."""
+        return Trace(
+            self.path,
+            self._native,
+            _native.Selection(step, _time(start), _time(end), step_span),
+        )
+
+    def info(self) -> Result:
+        return Result(self._native.info(self._selection), "threads")
+
+    def table(
+        self,
+        sort: str = "",
+        *,
+        group_by: GroupBy = "name",
+        python_frames: bool = False,
+        limit: int | None = None,
+    ) -> Table:
+        """By self memory unless `sort` names a column. It has every row unless `limit` is given."""
+        return Table(
+            self._native.table(
+                self._selection,
+                _native.Grouping(group_by, python_frames),
+                sort,
+                limit or None,
+            )
+        )
+
+    def memory(self, device: str = "", *, at: Time | None = None, curve: bool = False) -> Result:
+        """With `curve`, the result also has a row for each memory record."""
+        return Result(self._native.memory(self._selection, device, _time(at), curve), "devices")
+
+    def gpu(self) -> Result:
+        return Result(self._native.gpu(self._selection), "devices")
+
+    def report(self, path: PathLike | None = None) -> Report:
+        """The HTML report, which is also written to `path` if that is given."""
+        return Report(self._native.report(self._selection, path))
+
+
+def load(path: PathLike, *, strict: bool = False) -> Trace:
+    """Reads a Chrome trace, a memory snapshot or a capture. Damage gives a TraceWarning, or with `strict` an Error."""
+    native = _native.Trace(path, strict)
+    for notice in native.notices():
+        warnings.warn(f"{os.fspath(path)}: {notice}", TraceWarning, stacklevel=2)
+    return Trace(Path(path), native, _native.Selection(None, None, None, ""))
+
+
+def diff(
+    before: Trace | PathLike,
+    after: Trace | PathLike,
+    *,
+    fail_on: str | Iterable[str] = (),
+    group_by: GroupBy = "name",
+    step_span: str = "",
+) -> Comparison:
+    """Compares two traces, or two folders of ranks. `check()` on the result raises if a limit does not hold."""
+    limits = fail_on.split(",") if isinstance(fail_on, str) else list(fail_on)
+    whole = _native.Selection(None, None, None, step_span)
+    earlier, later = (
+        (side._native, whole if step_span else side._selection) if isinstance(side, Trace) else (side, whole)
+        for side in (before, after)
+    )
+    return Comparison(_native.diff(earlier, later, _native.Grouping(group_by, False), limits), "rows")
+
+
+def ranks(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    step: int | None = None,
+    step_span: str = "",
+) -> Result:
+    """Clock offsets, waiting, the straggler and each rank's memory."""
+    return Result(
+        _native.ranks(as_paths(paths), _native.Selection(step, None, None, step_span)),
+        "ranks",
+    )

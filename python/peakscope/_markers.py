@@ -1,0 +1,91 @@
+"""Named spans that start and finish by hand, with instants and counters."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, overload
+
+from . import _native
+from ._decorate import F, within
+from ._schedule import RECORDING, Action
+
+_UNLESS_SKIPPED = Action.WARMUP | RECORDING
+
+
+class Marker:
+    """Records under the schedule's `actions`. It is also a context manager and a decorator. Get one from `marker`."""
+
+    def __init__(
+        self,
+        name: str,
+        actions: Action,
+        categories: tuple[str, ...],
+        instants: tuple[bool, bool],
+    ) -> None:
+        self.name = name
+        self.settings = (actions, categories, instants)
+        self._spans = _native.Scope(name, ",".join(categories), actions, False)
+        self._instant_on_start, self._instant_on_finish = instants
+
+    def start(self) -> None:
+        """Raises RuntimeError if this thread has started it already."""
+        self._spans.start()
+        if self._instant_on_start:
+            self.instant()
+
+    def finish(self) -> None:
+        """Any thread may finish it. Raises RuntimeError if it has not started."""
+        self._spans.finish()
+        if self._instant_on_finish:
+            self.instant()
+
+    def instant(self) -> None:
+        self._spans.instant()
+
+    def counter(self, values: Mapping[str, float]) -> None:
+        for series, value in values.items():
+            self._spans.counter(f"{self.name} {series}", float(value))
+
+    def __enter__(self) -> "Marker":
+        self._spans.__enter__()
+        if self._instant_on_start:
+            self.instant()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.finish()
+
+    @overload
+    def __call__(self, function: F) -> F: ...
+    @overload
+    def __call__(self) -> "Marker": ...
+    def __call__(self, function: Callable[..., Any] | None = None) -> Any:
+        return self if function is None else within(self, function)
+
+
+_markers: dict[str, Marker] = {}
+
+
+def marker(
+    name: str,
+    *,
+    actions: Action = _UNLESS_SKIPPED,
+    categories: Iterable[str] = (),
+    instant_on_start: bool = False,
+    instant_on_finish: bool = False,
+) -> Marker:
+    """The one marker of this name. A later call gives the same settings or none; others raise ValueError."""
+    names = (categories,) if isinstance(categories, str) else tuple(categories)
+    settings = (actions, names, (instant_on_start, instant_on_finish))
+    found = _markers.get(name) or _markers.setdefault(name, Marker(name, *settings))
+    if settings not in (found.settings, (_UNLESS_SKIPPED, (), (False, False))):
+        raise ValueError(f"the marker {name!r} exists with other settings")
+    return found
+
+
+def annotate(
+    message: Any = None,
+    color: object = None,
+    domain: str | None = None,
+    category: object = None,
+) -> Any:
+    """Stands in for `nvtx.annotate`: a scope that is also an NVTX range, where NVTX is built in. It has no colour."""
+    return _native.scope(message, category=str(domain or category or ""), nvtx=True)

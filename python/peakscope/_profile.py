@@ -1,0 +1,258 @@
+"""One entry point to profile a training run."""
+
+import atexit
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from contextlib import ContextDecorator, ExitStack, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Literal
+
+from . import _devices, _native
+from ._analysis import PathLike
+from ._output import Output
+from ._schedule import RECORDING, Action, Schedule
+from .collectors import Collector, Setup, create
+
+
+def _default_collectors() -> list[str]:
+    names = ["scopes", "system"]
+    if "torch" in sys.modules:
+        names.append("torch")
+    if _devices.torch_with_cuda() is not None:
+        names.append("allocator")
+    return names
+
+
+class Profile(ContextDecorator):
+    """Records a run into `out_dir`, by rank and cycle, and ends in a report. Call `step()` at the end of each step.
+
+    It is a context manager or a decorator, or takes `start()` and `finish()`. It is finished exactly once, also on an
+    exception or when the program exits. docs/python.md describes the arguments.
+    """
+
+    def __init__(
+        self,
+        out_dir: PathLike,
+        *,
+        schedule: Schedule | None = None,
+        collectors: Iterable[str | Collector] | None = None,
+        model: Any = None,
+        optimizer: Any = None,
+        epoch: int = 0,
+        first_step: int = 0,
+        memory_timeline: bool = False,
+        nvtx: bool = False,
+        keep: int | None = None,
+        overwrite: bool = False,
+        report: bool = True,
+        enabled: bool = True,
+    ) -> None:
+        if schedule is not None and not isinstance(schedule, Schedule):
+            raise TypeError("the schedule must come from peakscope.schedule")
+        if min(epoch, first_step) < 0 or (keep is not None and keep < 1):
+            raise ValueError("epoch and first_step cannot be negative, and keep must be at least 1")
+        self.out_dir = Path(out_dir).absolute()
+        self.state: Literal["disabled", "enabled", "started", "finished"] = "enabled" if enabled else "disabled"
+        self.epoch, self.step_number = epoch, first_step
+        self.action = Action.SKIP
+        self.traces: list[Path] = []
+        self.report: Path | None = None
+        self._schedule, self._model, self._optimizer = schedule, model, optimizer
+        self._needs_memory, self._mirrors, self._keep = memory_timeline, nvtx, keep
+        self._overwrites, self._reports = overwrite, report
+        self._collectors: list[Collector] = []
+        self._depth = self._step_in_epoch = self._steps_in_cycle = 0
+        self._cycle: Literal["warm", "active"] | None = None
+        self._has_stepped = False
+        self.enable(
+            *(
+                _default_collectors()
+                if collectors is None
+                else [collectors]
+                if isinstance(collectors, str)
+                else collectors
+            )
+        )
+
+    def enable(self, *collectors: str | Collector) -> None:
+        """Adds collectors, each in place of any other of its kind. Once it has started, that raises RuntimeError."""
+        if self.state in ("started", "finished"):
+            raise RuntimeError("collectors cannot be added to a profile that has started")
+        added = [create(each) if isinstance(each, str) else each for each in collectors]
+        chosen = list({type(each): each for each in self._collectors + added}.values())
+        if self.state == "enabled":
+            self._configure(chosen)
+        self._collectors = chosen
+
+    def _configure(self, collectors: list[Collector]) -> Setup:
+        setup = Setup(self.out_dir, self._model, self._optimizer, _devices.rank())
+        for collector in collectors:
+            collector.configure(setup)
+        if self._needs_memory and not setup.records_memory:
+            raise ValueError("a memory timeline needs memory records: add Torch(memory=True), allocator, heap or cuda")
+        return setup
+
+    def start(self) -> None:
+        if self.state == "finished":
+            raise RuntimeError("this profile has finished; make another")
+        if self.state != "enabled":
+            return
+        self._setup = setup = self._configure(self._collectors)
+        self._output = Output(self.out_dir, setup.stem, self._keep)
+        self._output.check(may_exist=self._overwrites or self.epoch + self.step_number > 0)
+        schedule = self._schedule.native() if self._schedule else None
+        _native.start(
+            self._output.recording,
+            schedule,
+            setup.heap,
+            setup.cuda,
+            setup.counter_interval_ms,
+        )
+        self.state, self._process = "started", os.getpid()
+        self._started: list[Collector] = []
+        atexit.register(self.finish)
+        try:
+            if self._overwrites:
+                self._output.remove_earlier()
+            _native.mirror_all_scopes(self._mirrors)
+            _native.begin_epoch(self.step_number)
+            for collector in self._collectors:
+                collector.start(setup)
+                self._started.append(collector)
+            self._begin_step()
+        except BaseException as error:
+            self._reports = False
+            self.finish(error)
+            raise
+
+    def _is_running(self) -> bool:
+        # A forked child has a copy of this object, and none of its files.
+        return self.state == "started" and self._process == os.getpid()
+
+    def _begin_step(self) -> None:
+        self.action = self._schedule(self._step_in_epoch) if self._schedule else Action.ACTIVE
+        if self.action != Action.SKIP and self._cycle is None:
+            self._cycle, self._steps_in_cycle = "warm", 0
+            for collector in self._started:
+                collector.prepare()
+        if self.action & RECORDING and self._cycle == "warm":
+            self._cycle = "active"
+            for collector in self._started:
+                collector.activate()
+        _native.begin_step()
+
+    def step(self) -> None:
+        """Ends this step, and begins the next."""
+        if not self._is_running():
+            return
+        for collector in self._started:
+            collector.step(self.step_number)
+        _native.end_step()
+        self._has_stepped = True
+        self._steps_in_cycle += 1
+        if self.action == Action.ACTIVE_AND_SAVE:
+            self._end_cycle(self.step_number)
+        self.step_number += 1
+        self._step_in_epoch += 1
+        self._begin_step()
+
+    def begin_epoch(self, epoch: int | None = None, *, first_step: int | None = None) -> None:
+        """Saves what is pending, and starts the schedule afresh. After loading a checkpoint, give both numbers.
+
+        By default the epoch is the next, unless this one has had no step; so it may open or close the loop's body.
+        """
+        if not self._is_running():
+            return
+        if first_step is not None and first_step < 0:
+            raise ValueError("first_step cannot be negative")
+        last_step, next_step = (
+            self.step_number - 1,
+            self.step_number if first_step is None else first_step,
+        )
+        if self._schedule and self._step_in_epoch > 0:
+            _native.begin_epoch(next_step)
+            self._end_cycle(last_step if self._steps_in_cycle > 0 else None)
+            self._step_in_epoch, self.step_number = 0, next_step
+            self.epoch = self.epoch + 1 if epoch is None else epoch
+            self._begin_step()
+            return
+        self.epoch = self.epoch + (self._step_in_epoch > 0) if epoch is None else epoch
+        self._step_in_epoch = 0
+        if next_step != self.step_number:
+            self.step_number = next_step
+            _native.begin_epoch(next_step)
+            _native.begin_step()
+
+    def _end_cycle(self, last_step: int | None) -> None:
+        """Saves the cycle under the number of its last step. Without one, it holds no step and is dropped."""
+        if self._cycle is None:
+            return
+        self._cycle = None
+        with ExitStack() as every:
+            for collector in self._started:
+                every.callback(collector.deactivate)
+        capture = _native.latest_path()
+        if last_step is None:
+            if capture is not None:
+                capture.unlink(missing_ok=True)
+            return
+        try:
+            folder = self._output.new_cycle(self.epoch, last_step)
+            if capture is not None and capture.exists():
+                capture.rename(folder / f"{self._setup.stem}.pks")
+            for collector in self._started:
+                collector.save(folder, self._setup.stem)
+        except OSError as error:  # A full disk must not end the training.
+            warnings.warn(f"a cycle of the profile was not saved: {error}", stacklevel=3)
+
+    def finish(self, error: BaseException | None = None) -> None:
+        """Saves what is pending, and writes the reports. Later calls do nothing."""
+        if not self._is_running():
+            return
+        self.state, self.action = "finished", Action.SKIP
+        atexit.unregister(self.finish)
+        _native.stop()
+        _native.mirror_all_scopes(False)
+        try:
+            self._write_up(error)
+        except Exception as failure:
+            if error is None:
+                raise
+            warnings.warn(f"the profile could not be finished: {failure}", stacklevel=2)
+
+    def _write_up(self, error: BaseException | None) -> None:
+        # After the last call of step() a further step has begun, which counts only if the program failed in it.
+        is_open_step_real = error is not None or not self._has_stepped
+        last_step = self.step_number if is_open_step_real else self.step_number - 1
+        with ExitStack() as every:
+            for collector in self._started:
+                every.callback(collector.finish, error)
+            self._end_cycle(last_step if is_open_step_real or self._steps_in_cycle > 0 else None)
+        with suppress(OSError):  # Forked workers have files in it.
+            self._output.recording.parent.rmdir()
+        self.traces = self._output.merge_traces(has_heap=self._setup.heap)
+        if not self.traces and error is None:
+            warnings.warn("the run ended before the schedule recorded a step", stacklevel=3)
+        if self._reports:
+            self.report = self._output.write_reports(self.traces)
+
+    def __enter__(self) -> "Profile":
+        self.start()
+        self._depth += 1
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.finish(error)
+
+
+profile = Profile

@@ -1,0 +1,101 @@
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .. import _devices
+from ._base import Collector, Setup
+
+RAW_SUFFIX = ".torch.json"
+
+
+@dataclass
+class Torch(Collector):
+    """Drives torch.profiler. `cuda` is on by default where there is a GPU. `metadata` is stored with each trace."""
+
+    memory: bool = True
+    shapes: bool = True
+    stacks: bool = True
+    cuda: bool | None = None
+    metadata: Mapping[str, object] = field(default_factory=dict)
+
+    def configure(self, setup: Setup) -> None:
+        import torch
+
+        if torch.autograd._profiler_enabled():
+            raise ValueError("torch.profiler is running already")
+        if self._uses_cuda() and os.environ.get("PEAKSCOPE_CUDA") == "1":
+            setup.claim_cupti("peakscope record --cuda")
+        if self.cuda is not False:
+            setup.claim_cupti("the torch collector")
+        setup.records_memory |= self.memory
+        json.dumps(self.metadata)
+
+    def _uses_cuda(self) -> bool:
+        return _devices.torch_with_cuda() is not None if self.cuda is None else self.cuda
+
+    def start(self, setup: Setup) -> None:
+        from torch.optim.optimizer import register_optimizer_step_post_hook
+
+        self._setup = setup
+        self._profiler: Any = None
+        self._is_active = False
+        self._optimizers = {id(each): each for each in _devices.leaves(setup.optimizer) if each is not None}
+        self._hook = None if self._optimizers else register_optimizer_step_post_hook(self._note_optimizer)
+
+    def _note_optimizer(self, optimizer: Any, *_: object) -> None:
+        if self._is_active:
+            self._optimizers[id(optimizer)] = optimizer
+
+    def prepare(self) -> None:
+        from torch.profiler import ProfilerActivity, profile
+
+        self._profiler = profile(
+            activities=[ProfilerActivity.CPU] + [ProfilerActivity.CUDA] * self._uses_cuda(),
+            profile_memory=self.memory,
+            record_shapes=self.shapes,
+            with_stack=self.stacks,
+        )
+        self._profiler.prepare_trace()
+
+    def activate(self) -> None:
+        self._is_active = True
+        self._profiler.start_trace()
+
+    def deactivate(self) -> None:
+        profiler = self._profiler
+        if not self._is_active:
+            # PyTorch ends a warm-up only by starting and stopping.
+            profiler.start_trace()
+            self._profiler = None
+        self._is_active = False
+        try:
+            profiler.add_metadata_json("peakscope", json.dumps({**self.metadata, **self._sizes()}))
+            if self._setup.rank is not None and not _devices.is_distributed():
+                profiler.add_metadata_json("distributedInfo", json.dumps({"rank": self._setup.rank}))
+        finally:
+            profiler.stop_trace()
+
+    def _sizes(self) -> dict[str, int]:
+        import torch
+
+        optimizers = list(self._optimizers.values())
+        if self._hook is not None:
+            self._optimizers.clear()
+        parameters = [p for each in _devices.leaves(self._setup.model) if each is not None for p in each.parameters()]
+        parameters += [p for each in optimizers for group in each.param_groups for p in group["params"]]
+        state = [leaf for leaf in _devices.leaves([each.state for each in optimizers]) if torch.is_tensor(leaf)]
+        sizes = {"parameter_bytes": _devices.bytes_of(parameters)} if parameters else {}
+        return sizes | ({"optimizer_state_bytes": _devices.bytes_of(state)} if optimizers else {})
+
+    def save(self, folder: Path, stem: str) -> None:
+        profiler, self._profiler = self._profiler, None
+        if profiler is not None:
+            profiler.export_chrome_trace(str(folder / f"{stem}{RAW_SUFFIX}"))
+
+    def finish(self, error: BaseException | None) -> None:
+        self._profiler = None
+        if self._hook is not None:
+            self._hook.remove()
