@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "capture/destination.hpp"
 #include "capture/id_table.hpp"

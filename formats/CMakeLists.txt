@@ -3,4 +3,4 @@ add_library(peakscope_formats STATIC ${sources})
 target_include_directories(peakscope_formats PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(peakscope_formats
   PUBLIC absl::flat_hash_map absl::flat_hash_set absl::strings fmt::fmt TBB::tbb
-  PRIVATE PkgConfig::codecs simdjson::simdjson)
+  PRIVATE Iconv::Iconv PkgConfig::codecs simdjson::simdjson)

@@ -1,6 +1,6 @@
 #include "formats/read_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/chrome/reader.hpp"
 #include "formats/io/input.hpp"

@@ -1,6 +1,7 @@
 #include "analyzer/analysis/call_stacks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/model/roles.hpp"
 

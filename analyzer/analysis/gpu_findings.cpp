@@ -1,6 +1,6 @@
 #include "analyzer/analysis/gpu_findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/text/names.hpp"
 #include "analyzer/text/units.hpp"

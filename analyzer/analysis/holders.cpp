@@ -1,6 +1,6 @@
 #include "analyzer/analysis/holders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/model/arithmetic.hpp"
 

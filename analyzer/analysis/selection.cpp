@@ -1,7 +1,7 @@
 #include "analyzer/analysis/selection.hpp"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <span>

@@ -1,6 +1,7 @@
 #include "analyzer/analysis/table_rows.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tbb/parallel_for.h>
 
 #include "formats/model/arithmetic.hpp"

@@ -1,6 +1,6 @@
 // The commands that read one trace.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/cli/commands.hpp"
 #include "analyzer/cli/files.hpp"

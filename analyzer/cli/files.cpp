@@ -1,6 +1,6 @@
 #include "analyzer/cli/files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/cli/terminal.hpp"
 #include "formats/read_trace.hpp"

@@ -1,6 +1,7 @@
 // The command line's grammar.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 

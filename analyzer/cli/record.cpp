@@ -1,6 +1,6 @@
 // The record command: runs a program with the capture library preloaded.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // The report command, for one trace or many.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/parallel_for_each.h>
 #include <tbb/task_arena.h>
 

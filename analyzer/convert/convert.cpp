@@ -1,6 +1,6 @@
 #include "analyzer/convert/convert.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/convert/copy_events.hpp"
 #include "analyzer/convert/model_events.hpp"

@@ -1,6 +1,6 @@
 #include "analyzer/convert/copy_events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

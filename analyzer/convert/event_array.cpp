@@ -1,6 +1,6 @@
 #include "analyzer/convert/event_array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace peakscope {
 

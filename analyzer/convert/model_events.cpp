@@ -1,6 +1,6 @@
 #include "analyzer/convert/model_events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

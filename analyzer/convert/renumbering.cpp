@@ -1,6 +1,6 @@
 #include "analyzer/convert/renumbering.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

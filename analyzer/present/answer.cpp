@@ -1,6 +1,7 @@
 #include "analyzer/present/answer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analyzer/text/names.hpp"
 #include "analyzer/text/units.hpp"

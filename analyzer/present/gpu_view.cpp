@@ -1,6 +1,6 @@
 #include "analyzer/present/gpu_view.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/analysis/gpu_findings.hpp"
 #include "analyzer/text/units.hpp"

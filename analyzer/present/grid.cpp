@@ -1,6 +1,7 @@
 #include "analyzer/present/grid.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 

@@ -1,6 +1,7 @@
 #include "analyzer/present/memory_view.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analyzer/text/units.hpp"
 #include "formats/model/arithmetic.hpp"

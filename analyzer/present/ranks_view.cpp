@@ -1,6 +1,7 @@
 #include "analyzer/present/ranks_view.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analyzer/analysis/statistics.hpp"
 #include "analyzer/present/gpu_view.hpp"

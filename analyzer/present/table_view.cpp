@@ -1,6 +1,7 @@
 #include "analyzer/present/table_view.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tbb/parallel_sort.h>
 
 #include <functional>

@@ -1,7 +1,7 @@
 #include "analyzer/report/batch.hpp"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "analyzer/report/charts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/analysis/memory_timeline.hpp"
 #include "analyzer/text/names.hpp"

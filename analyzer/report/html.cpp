@@ -1,7 +1,7 @@
 #include "analyzer/report/html.hpp"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analyzer/text/names.hpp"
 #include "report_assets.hpp"

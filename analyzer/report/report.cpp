@@ -1,6 +1,7 @@
 #include "analyzer/report/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tbb/parallel_invoke.h>
 
 #include <numeric>

@@ -1,6 +1,7 @@
 #include "analyzer/runs/diff_findings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "analyzer/analysis/finding.hpp"
 #include "analyzer/runs/gate.hpp"

@@ -1,6 +1,7 @@
 #include "analyzer/runs/gate.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "analyzer/runs/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace peakscope {
 

@@ -1,6 +1,7 @@
 #include "analyzer/runs/rank_files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/io/trace_files.hpp"
 #include "formats/model/error.hpp"

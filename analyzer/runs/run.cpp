@@ -1,6 +1,6 @@
 #include "analyzer/runs/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,7 @@
 #include "analyzer/text/names.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

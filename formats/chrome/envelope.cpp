@@ -1,6 +1,6 @@
 #include "formats/chrome/envelope.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/chrome/window.hpp"
 #include "formats/json/repair.hpp"

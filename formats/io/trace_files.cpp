@@ -1,7 +1,7 @@
 #include "formats/io/trace_files.hpp"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "formats/model/notices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

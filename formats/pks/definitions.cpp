@@ -1,6 +1,6 @@
 #include "formats/pks/definitions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace peakscope::pks {
 

@@ -1,6 +1,7 @@
 #include "formats/pks/device_events.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "formats/model/adaptive_sort.hpp"
 #include "formats/model/roles.hpp"

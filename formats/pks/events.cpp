@@ -1,6 +1,6 @@
 #include "formats/pks/events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

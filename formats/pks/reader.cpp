@@ -1,6 +1,6 @@
 #include "formats/pks/reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/io/input.hpp"
 #include "formats/model/error.hpp"

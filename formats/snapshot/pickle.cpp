@@ -1,6 +1,6 @@
 #include "formats/snapshot/pickle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "formats/snapshot/scopes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/model/roles.hpp"
 

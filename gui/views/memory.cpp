@@ -1,6 +1,7 @@
 #include "gui/views/memory.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <QJsonDocument>
 #include <QPainter>

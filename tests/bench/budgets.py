@@ -5,52 +5,27 @@ import argparse
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import inputs
-
-ROOT = Path(__file__).resolve().parents[2]
-PEAKSCOPE = ROOT / "build/bin/peakscope"
-WINDOW = ROOT / "build/bin/peakscope-gui"
-WINDOW_BENCH = ROOT / "build/bin/window_bench"
-CAPTURE_BENCH = ROOT / "build/bin/capture_bench"
-GIGABYTE = 10**9
-
-
-class Cost(NamedTuple):
-    seconds: float
-    memory: int
-
-
-def run_once(command):
-    # A child starts out as large as its parent, so a small program stands between this script and the one measured.
-    with tempfile.NamedTemporaryFile("r") as usage:
-        start = time.perf_counter()
-        subprocess.run(
-            ["time", "-f", "%M", "-o", usage.name, *command],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            check=True,
-        )
-        return Cost(time.perf_counter() - start, int(usage.read()) * 1024)
-
-
-def measure(*command):
-    os.sync()
-    runs = [run_once(command) for _ in range(6)][1:]
-    return Cost(statistics.median(run.seconds for run in runs), statistics.median(run.memory for run in runs))
-
-
-def report(work, value, unit, yardstick_name, yardstick, budget):
-    verdict = "ok" if value <= budget * yardstick else "MISSED"
-    ratio = f"{value / yardstick:7.2f} x {yardstick_name:<14}"
-    print(f"  {work:<24}{value:9.3f} {unit:<3}{ratio} budget {budget:.2f}  {verdict}", flush=True)
+import wide
+from measuring import (
+    CAPTURE_BENCH,
+    GIGABYTE,
+    PEAKSCOPE,
+    PYTHON,
+    ROOT,
+    WINDOW,
+    WINDOW_BENCH,
+    measure,
+    report,
+    time_in_python,
+)
 
 
 def reads_whole(ztracing, trace):
@@ -107,8 +82,14 @@ def measure_trace(source, options, scratch):
     report("peak memory", table.memory / 1e6, "MB", "the file", size / 1e6, 0.3 + 30e6 / size)
     inputs.compress(trace, other)
     report("table, gzipped", measure(PEAKSCOPE, "table", other).seconds, "s", "md5sum", md5, 0.7)
-    for command, *more in [["info"], ["memory"], ["report", "-o", scratch / "report.html"]]:
+    for command, *more in [["info"], ["memory"], ["gpu"], ["report", "-o", scratch / "report.html"]]:
         report(command, measure(PEAKSCOPE, command, trace, *more).seconds, "s", "table", table.seconds, 1.5)
+    report(
+        "diff, for each trace", measure(PEAKSCOPE, "diff", trace, trace).seconds / 2, "s", "table", table.seconds, 1.5
+    )
+    report(
+        "load().table()", time_in_python("peakscope.load(sys.argv[1]).table()", trace), "s", "table", table.seconds, 1.1
+    )
     report("size of the report", (scratch / "report.html").stat().st_size / 1e6, "MB", "3 MB", 3, 1)
     inputs.damage(trace, other)
     report("table, 1% damaged", measure(PEAKSCOPE, "table", other).seconds, "s", "table", table.seconds, 3)
@@ -118,6 +99,8 @@ def measure_trace(source, options, scratch):
         inputs.grow(source, 10 * size, trace)
         large = measure(PEAKSCOPE, "table", trace)
         report("table, 10 GB", large.seconds, "s", "1 GB", table.seconds, 11)
+        page = measure(PEAKSCOPE, "report", trace, "-o", scratch / "report.html", runs=1)
+        report("report, 10 GB", page.seconds, "s", "table", large.seconds, 1.5)
         report("peak memory, 10 GB", large.memory / 1e6, "MB", "1 GB", table.memory / 1e6, 11)
 
 
@@ -169,6 +152,33 @@ def measure_capture(scratch):
     report("memory, 100 M scopes", time_loop(scopes, "scope", 1, 10**8)[1] / 1e6, "MB", "32 MB", 32, 1)
 
 
+def measure_ranks(source, scratch):
+    inputs.ranks(source, 64, GIGABYTE // 10, folder := scratch / "ranks")
+    md5 = measure("md5sum", *folder.iterdir(), runs=1).seconds
+    print(f"64 ranks of {(folder / 'rank0.json').stat().st_size / 1e6:.0f} MB; md5sum takes {md5:.3f} s")
+    ranks = measure(PEAKSCOPE, "ranks", folder)
+    report("ranks", ranks.seconds, "s", "md5sum", md5, 0.6)
+    report(
+        "for each rank",
+        ranks.seconds / 64,
+        "s",
+        "table",
+        measure(PEAKSCOPE, "table", folder / "rank0.json").seconds,
+        1.5,
+    )
+    report("peak memory", ranks.memory / 1e6, "MB", "1 GB", 1000, 1)
+    shutil.rmtree(folder)
+
+
+def measure_python_scope(scratch):
+    print("A scope in Python, while recording")
+    output = subprocess.check_output(
+        [*PYTHON, Path(__file__).with_name("python_scope.py"), scratch], stderr=subprocess.DEVNULL
+    )
+    ours, theirs = json.loads(output)
+    report("with scope(...)", ours, "ns", "record_function", theirs, 0.1)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
@@ -177,22 +187,25 @@ def main():
     parser.add_argument("--ztracing", metavar="PATH", help="ztracing's command-line program, to time beside")
     parser.add_argument("--perfetto", metavar="PATH", help="Perfetto's trace_processor_shell, to time beside")
     parser.add_argument("--ten-gigabytes", action="store_true", help="also grow each trace to 10 GB")
-    parts = ["traces", "frames", "small", "snapshot", "capture"]
-    parser.add_argument("--only", choices=parts, action="append", help="measure just this part")
+    parts = ["traces", "ranks", "frames", "small", "snapshot", "capture", "python", "wide"]
+    parser.add_argument(
+        "--only", choices=parts, action="append", help="measure just this part; wide runs only if named"
+    )
     options = parser.parse_args()
-    others = {
-        "frames": measure_frames,
-        "small": measure_small_trace,
-        "snapshot": measure_snapshot,
-        "capture": measure_capture,
-    }
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in options.only or parts:
-            if part in others:
-                others[part](Path(scratch))
-            else:
-                for source in options.traces:
-                    measure_trace(source, options, Path(scratch))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        work = {
+            "traces": lambda: [measure_trace(source, options, scratch) for source in options.traces],
+            "ranks": lambda: measure_ranks(options.traces[0], scratch),
+            "frames": lambda: measure_frames(scratch),
+            "small": lambda: measure_small_trace(scratch),
+            "snapshot": lambda: measure_snapshot(scratch),
+            "capture": lambda: measure_capture(scratch),
+            "python": lambda: measure_python_scope(scratch),
+            "wide": lambda: wide.measure_all(options.traces[0], scratch),
+        }
+        for part in options.only or parts[:-1]:
+            work[part]()
 
 
 if __name__ == "__main__":

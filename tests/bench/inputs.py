@@ -13,10 +13,31 @@ NUMBER = re.compile(r'("(ts|id|[Ee]xternal id|correlation)": ?)(\d+)')
 ID_STEP = 1 << 24
 
 
+def read(source):
+    raw = source.read_bytes()
+    return (gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw).decode()
+
+
+def minify(source, size, out):
+    """Without any white space, and cut down to about `size` bytes if it is larger."""
+    trace = json.loads(text := read(source))
+    del trace["traceEvents"][len(trace["traceEvents"]) * 3 * size // 2 // len(text) :]
+    out.write_text(json.dumps(trace, separators=(",", ":")))
+
+
+def ranks(source, count, size, folder):
+    """One grown trace under each rank's number."""
+    folder.mkdir()
+    grow(source, size, folder / "rank0.json")
+    text = re.sub(r'"distributedInfo": ?\{', '"formerly": {', (folder / "rank0.json").read_text(), count=1)
+    for rank in range(count):
+        header = json.dumps({"distributedInfo": {"rank": rank, "world_size": count}})
+        (folder / f"rank{rank}.json").write_text(header[:-1] + "," + text[text.index("{") + 1 :])
+
+
 def grow(source, size, out):
     """Repeats a trace's events, in its producer's layout, until `out` has about `size` bytes."""
-    raw = source.read_bytes()
-    text = (gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw).decode()
+    text = read(source)
     first = text.index("[", text.find('"traceEvents"') + 1)
     events, end = json.JSONDecoder().raw_decode(text, first)
     times = [(event["ts"], event["ts"] + event.get("dur", 0)) for event in events if event.get("ph", "M") != "M"]

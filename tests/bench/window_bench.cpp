@@ -1,6 +1,6 @@
 // Times the window on one trace, at 1920×1080 and without a GPU, and prints the figures as JSON.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <QApplication>
 #include <QElapsedTimer>

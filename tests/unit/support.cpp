@@ -1,6 +1,7 @@
 #include "tests/unit/support.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <fstream>

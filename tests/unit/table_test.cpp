@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/read_trace.hpp"
 #include "tests/unit/support.hpp"
