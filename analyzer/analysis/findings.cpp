@@ -321,7 +321,9 @@ std::vector<std::string> recording_hints(const Ownership& ownership) {
   if (ownership.devices.empty()) return {"This trace has no memory records. " + why_no_records(ownership.trace)};
   const auto lacks_addresses = [](const DeviceOwnership& device) { return !device.curve.has_addresses(); };
   if (std::ranges::any_of(ownership.devices, lacks_addresses)) {
-    return {"These records have no addresses, so blocks cannot be followed. PyTorch 1.10 and later write them."};
+    return {
+        "These records have no addresses, so blocks cannot be followed. The profiler of PyTorch 1.10 and later writes "
+        "them."};
   }
   std::vector<std::string> hints;
   if (origin.format == Format::kCapture) return hints;

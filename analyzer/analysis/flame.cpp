@@ -10,6 +10,7 @@ namespace {
 
 using NodeIndex = uint32_t;
 constexpr NodeIndex kRoot = 0;
+constexpr int64_t kNarrowestShare = 500;
 
 /// Paths of names, as a tree. A parent comes before its children.
 class PathTree {
@@ -25,7 +26,6 @@ class PathTree {
 
   /// `sizes` are by node, without children.
   FlameNode fold(std::vector<int64_t> sizes) const {
-    constexpr int64_t kNarrowestShare = 500;
     sizes.resize(nodes_.size());
     for (size_t node = nodes_.size() - 1; node > kRoot; --node) accumulate(sizes[nodes_[node].parent], sizes[node]);
     const int64_t smallest = std::max<int64_t>(sizes[kRoot] / kNarrowestShare, 1);
@@ -62,10 +62,33 @@ void charge(std::vector<int64_t>& sizes, NodeIndex node, int64_t amount) {
   accumulate(sizes[node], amount);
 }
 
+/// By name, whether its spans could together be wide enough to draw. Counting the others as their parent spares the
+/// tree a node for each of millions of names, but would misplace the work that they launch.
+std::vector<bool> find_wide_names(const Trace& trace, TimeRange range) {
+  constexpr size_t kManyNames = 100'000;
+  if (trace.labels.size() < kManyNames || !trace.launches.empty()) return std::vector(trace.strings.size(), true);
+  std::vector<Nanoseconds> times(trace.strings.size());
+  Nanoseconds total = 0;
+  for (const Track& track : trace.tracks) {
+    for (Nanoseconds covered_until = -kLatestTime; const Span& span : track.spans) {
+      if (track.kind != TrackKind::kThread || !is_telling(trace.label(span))) continue;
+      const auto [start, end] = std::pair(range.clamp(span.start), range.clamp(span.end));
+      accumulate(times[static_cast<size_t>(trace.label(span).name)],
+                 trace.label(span).role == Role::kStep ? kLatestTime : end - start);
+      accumulate(total, std::max(end, covered_until) - std::max(start, covered_until));
+      covered_until = std::max(covered_until, end);
+    }
+  }
+  std::vector<bool> is_wide;
+  for (const Nanoseconds time : times) is_wide.push_back(time >= total / kNarrowestShare);
+  return is_wide;
+}
+
 /// Gives each span of one thread its node, and each node its self time.
 struct FlameSweep {
   const Trace& trace;
   TimeRange range;
+  const std::vector<bool>& is_wide;
   PathTree& tree;
   std::vector<int64_t>& times;
   std::vector<NodeIndex>& launching_nodes;  ///< By span; empty if nothing is launched.
@@ -79,7 +102,8 @@ struct FlameSweep {
     pass_time(span.start);
     const Label& label = trace.label(span);
     const NodeIndex parent = open_spans.innermost() != nullptr ? *open_spans.innermost() : kRoot;
-    const NodeIndex node = tree.child(parent, row_name(trace, label));
+    const NodeIndex node =
+        is_wide[static_cast<size_t>(label.name)] ? tree.child(parent, row_name(trace, label)) : parent;
     if (!launching_nodes.empty()) launching_nodes[index] = label.kind == SpanKind::kRuntimeCall ? parent : node;
     open_spans.open(span.end, node);
   }
@@ -115,13 +139,14 @@ FlameNode make_memory_flame(const Ownership& ownership, const Holders& holders) 
 
 TimeFlames make_time_flames(const Trace& trace, TimeRange range) {
   PathTree tree;
+  const std::vector<bool> is_wide = find_wide_names(trace, range);
   std::vector<int64_t> cpu_times;
   std::vector<std::vector<NodeIndex>> launching_nodes(trace.tracks.size());
   for (TrackIndex index = 0; index < trace.tracks.size(); ++index) {
     const Track& track = trace.tracks[index];
     if (track.kind != TrackKind::kThread) continue;
     if (!trace.launches.empty()) launching_nodes[index].resize(track.spans.size());
-    FlameSweep sweep{trace, range, tree, cpu_times, launching_nodes[index]};
+    FlameSweep sweep{trace, range, is_wide, tree, cpu_times, launching_nodes[index]};
     walk_thread(track, {}, range, sweep);
   }
   std::vector<int64_t> device_times;

@@ -21,9 +21,9 @@ SpanDetails describe_span(const Trace& trace, SpanRef ref, const std::stop_token
   const SpanKind kind = trace.label(span).kind;
   SpanDetails details{.launches = launches_of(trace, ref)};
   if (trace.tracks[ref.track].kind != TrackKind::kThread || !is_host(kind)) return details;
-  for (Row& row :
+  for (const Row& row :
        make_table(trace, {}, {.python_frames = kind == SpanKind::kPythonFrame, .focus = &span, .stop = stop}).rows) {
-    if (row.name == kFocusRow) details.costs = std::move(row);
+    if (row.name == kFocusRow) details.costs = row;
   }
   return details;
 }

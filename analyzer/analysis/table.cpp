@@ -73,6 +73,33 @@ struct Activity {
   Marks since;
 };
 
+/// The activity of each row that has a span open.
+class OpenRows {
+ public:
+  Activity& operator[](RowIndex row) { return activities_[places_[row]]; }
+
+  Activity& enter(RowIndex row) {
+    while (places_.size() <= row) places_.push_back(kNoIndex);
+    if (places_[row] == kNoIndex) {
+      if (free_.empty()) {
+        free_.push_back(static_cast<uint32_t>(activities_.size()));
+        activities_.emplace_back();
+      }
+      places_[row] = free_.back();
+      free_.pop_back();
+    }
+    return (*this)[row];
+  }
+
+  /// Its last open span has closed.
+  void leave(RowIndex row) { free_.push_back(std::exchange(places_[row], kNoIndex)); }
+
+ private:
+  Column<uint32_t> places_;
+  std::vector<Activity> activities_;
+  std::vector<uint32_t> free_;
+};
+
 /// Adds one thread's spans and records to the rows.
 class ThreadSweep {
  public:
@@ -81,7 +108,7 @@ class ThreadSweep {
     TimeRange range;
     const TableOptions& options;
     TableRows rows;
-    std::vector<Activity> activity;
+    OpenRows activity;
 
     void tell(RowIndex row, SelfFigure figure, Nanoseconds time, int64_t amount) const {
       if (options.on_charge) options.on_charge(row, figure, time, amount);
@@ -122,7 +149,7 @@ class ThreadSweep {
     call.launcher = label.kind == SpanKind::kRuntimeCall && parent != nullptr ? parent->launcher : call.row;
     call.cpu = cpu_.now();
     call.device = device_.now();
-    if (Activity& activity = shared_.activity[call.row]; activity.open_spans++ == 0) {
+    if (Activity& activity = shared_.activity.enter(call.row); activity.open_spans++ == 0) {
       activity.since = {now_, device_time_, call.cpu, call.device};
     }
     charge_launches(index, call);
@@ -189,7 +216,6 @@ class ThreadSweep {
 
   RowIndex count_call(const Span& span) {
     const RowIndex index = row_of(span);
-    if (index >= shared_.activity.size()) shared_.activity.resize(rows_.size());
     shared_.count_call(index, ref_of(trace_, track_, span), now_);
     return index;
   }
@@ -199,6 +225,7 @@ class ThreadSweep {
     Arithmetic& arithmetic = call.arithmetic;
     if (parent != nullptr) arithmetic = parent->arithmetic;
     if (call.is_folded || (label.flops == kAbsent && !label.is_convolution)) return;
+    if (label.is_activation && !shared_.options.counts_activations) return;
     if (arithmetic.row == call.row) rows_.note_repeated_call(call.row);
     if (arithmetic.row == kNoIndex)
       arithmetic = {call.row, shared_.range.contains(call.span->start) && shared_.range.contains(call.span->end)};
@@ -243,6 +270,7 @@ class ThreadSweep {
     accumulate(row.device.time, device_time_ - activity.since.device_time);
     cpu_.charge_sums(activity.since.cpu, row.cpu);
     device_.charge_sums(activity.since.device, row.device);
+    shared_.activity.leave(call.row);
   }
 
   Shared& shared_;
@@ -288,7 +316,7 @@ std::vector<std::vector<Charge>> add_device_work(ThreadSweep::Shared& shared, Ta
 
 Table make_table(const Trace& trace, TimeRange range, const TableOptions& options) {
   Table table{.group_by = options.group_by};
-  ThreadSweep::Shared shared{trace, range, options, {trace, options.group_by}, {}};
+  ThreadSweep::Shared shared{trace, range, options, {trace, table}, {}};
   const std::vector<std::vector<Charge>> charges = add_device_work(shared, table);
   const RecordsByTrack records(trace, range);
   const auto forward = shared.rows.needs_stacks() ? find_forward_stacks(trace, shared.rows.stacks())
@@ -299,7 +327,7 @@ Table make_table(const Trace& trace, TimeRange range, const TableOptions& option
     ThreadSweep sweep(shared, track, charges[index], forward[index]);
     walk_thread(track, records[index], range, sweep);
   }
-  table.rows = std::move(shared.rows).finish();
+  shared.rows.finish();
   return table;
 }
 

@@ -22,6 +22,7 @@ constexpr std::string_view kFocusRow = "[this span]";
 struct TableOptions {
   GroupBy group_by = GroupBy::kName;
   bool python_frames = false;
+  bool counts_activations = false;                   ///< Among the FLOPs.
   const Span* focus = nullptr;                       ///< A span that is to have a row of its own, named kFocusRow.
   std::function<void(const Row&, SpanRef)> on_call;  ///< Sees each span that counts as a call.
   /// Sees each amount that is added to such a figure, with its time. Device work has the time of its launch.
@@ -45,7 +46,7 @@ struct Cost {
 struct Row {
   std::string_view name;
   std::string_view input_shapes;  ///< A JSON array when grouped by shape.
-  std::string context;            ///< The module path or the stack, when grouped by those.
+  std::string_view context;       ///< The module path or the stack, when grouped by those.
   bool is_device = false;
   int64_t calls = 0;
   int64_t flops = kAbsent;
@@ -58,10 +59,11 @@ struct Row {
   bool operator==(const Row&) const = default;
 };
 
-/// Its names are views of the trace's strings.
+/// Its names are views of the trace's strings, and its contexts of its own.
 struct Table {
   GroupBy group_by = GroupBy::kName;
-  std::vector<Row> rows;
+  Column<Row> rows;
+  StringPool contexts;
   Nanoseconds device_time = 0;
   Nanoseconds device_time_without_launcher = 0;
 };

@@ -1,23 +1,22 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "analyzer/analysis/call_stacks.hpp"
 #include "analyzer/analysis/table.hpp"
 
 namespace peakscope {
 
-/// What a row collects of its calls, to be summed up at the end.
-struct CallTally {
-  Durations durations;
-  int64_t whole_calls_with_flops = 0;
-};
-
-/// Decides which row a span belongs to, and makes that row when it is first needed.
+/// Decides which row of a table a span belongs to, and makes that row when it is first needed.
 class TableRows {
  public:
-  TableRows(const Trace& trace, GroupBy group_by)
-      : trace_(trace), group_by_(group_by), by_label_(trace.labels.size(), kNoIndex) {}
+  TableRows(const Trace& trace, Table& table)
+      : trace_(trace),
+        table_(table),
+        by_label_(trace.labels.size(), kNoIndex),
+        by_name_(trace.strings.size(), kNoIndex) {}
 
-  bool needs_stacks() const { return group_by_ == GroupBy::kModule || group_by_ == GroupBy::kStack; }
+  bool needs_stacks() const { return table_.group_by == GroupBy::kModule || table_.group_by == GroupBy::kStack; }
   CallStacks& stacks() { return stacks_; }
 
   RowIndex row_of(LabelIndex label) {
@@ -29,34 +28,55 @@ class TableRows {
   /// The row of a record that no span covers.
   RowIndex row_of(const MemoryRecord& record);
 
-  Row& operator[](RowIndex index) { return rows_[index]; }
-  size_t size() const { return rows_.size(); }
+  Row& operator[](RowIndex index) { return table_.rows[index]; }
+  size_t size() const { return table_.rows.size(); }
+
   void count_call(RowIndex index, Nanoseconds duration) {
-    ++rows_[index].calls;
-    tallies_[index].durations.add(duration);
+    Row& row = table_.rows[index];
+    ++row.calls;
+    if (row.durations.shortest == kAbsent) {
+      row.durations = {duration, duration, duration, duration};
+    } else {
+      tally_of(index).durations.add(duration);
+    }
   }
 
   /// A call that the selection clips has all its FLOPs but only part of its time.
   void add_flops(RowIndex index, int64_t flops, bool is_whole_call);
-
   /// For a call inside another of its row, as autocast makes.
-  void note_repeated_call(RowIndex index) { ++tallies_[index].whole_calls_with_flops; }
+  void note_repeated_call(RowIndex index) { ++tally_of(index).whole_calls_with_flops; }
 
-  std::vector<Row> finish() &&;
+  void finish();
 
  private:
+  /// What a row collects beyond its first call. Where names are mostly distinct, few rows need one.
+  struct Tally {
+    RowIndex row = 0;
+    Durations durations;
+    int64_t whole_calls_with_flops = 0;
+  };
+
+  Tally& tally_of(RowIndex index) {
+    if (tally_by_row_[index] == kNoIndex) {
+      tally_by_row_[index] = static_cast<uint32_t>(tallies_.size());
+      tallies_.push_back({index});
+    }
+    return tallies_[tally_by_row_[index]];
+  }
+
   RowIndex find(const Label& label, const std::string& context);
   RowIndex find(Row row);
+  RowIndex add(const Row& row);
 
   const Trace& trace_;
-  GroupBy group_by_;
+  Table& table_;
   CallStacks stacks_;
-  StringPool contexts_;
-  std::vector<Row> rows_;
-  std::vector<CallTally> tallies_;
+  std::vector<Tally> tallies_;
+  Column<uint32_t> tally_by_row_;
   std::vector<RowIndex> by_label_;
+  std::vector<RowIndex> by_name_;  ///< The rows that nothing but a name of the trace's tells apart.
   absl::flat_hash_map<std::pair<LabelIndex, StackId>, RowIndex> by_stack_;
-  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, StringId, bool>, RowIndex> by_key_;
+  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, const void*, bool>, RowIndex> by_key_;
 };
 
 }  // namespace peakscope

@@ -28,7 +28,7 @@ int run_diff(const Arguments& arguments) {
   const Run after = load_side(1);
   const Diff diff = compare_profiles(before.profile, after.profile);
   const std::vector<Verdict> verdicts = judge(limits, before, after);
-  Answer answer = diff_answer(before, after, diff, verdicts);
+  Answer answer = diff_answer(before, after, diff, verdicts, std::max(answer_rows(arguments), kDiffPageRows));
   if (!arguments.output.empty()) write_file(arguments.output, make_diff_page(diff, answer));
   print_answer(std::move(answer), arguments);
 

@@ -2,6 +2,12 @@
 
 namespace peakscope::cli {
 
+namespace {
+
+bool is_for_people(OutputFormat format) { return format == OutputFormat::kText || format == OutputFormat::kMarkdown; }
+
+}  // namespace
+
 void print_grid(const Grid& grid, OutputFormat format, std::string_view json_key) {
   if (format == OutputFormat::kJson) {
     print_json([&](JsonWriter& json) { write_json(json.key(json_key), grid); });
@@ -12,9 +18,7 @@ void print_grid(const Grid& grid, OutputFormat format, std::string_view json_key
 
 void print_answer(Answer answer, const Arguments& arguments) {
   using enum OutputFormat;
-  constexpr size_t kRowsForPeople = 6;
-  const bool is_for_people = arguments.format == kText || arguments.format == kMarkdown;
-  answer.limit_rows(row_limit(arguments, is_for_people ? kRowsForPeople : SIZE_MAX));
+  answer.limit_rows(answer_rows(arguments));
   const Section& section = answer.section(arguments.section);
   switch (arguments.format) {
     case kText: print(to_text(answer, output_width())); break;
@@ -22,8 +26,13 @@ void print_answer(Answer answer, const Arguments& arguments) {
     case kJson: print_json([&](JsonWriter& json) { write_members(json, answer); }); break;
     case kCsv: print(to_csv(section.grid));
   }
-  if (is_for_people) return;
+  if (is_for_people(arguments.format)) return;
   for (const std::string& remark : answer.remarks) tell(remark);
+}
+
+size_t answer_rows(const Arguments& arguments) {
+  constexpr size_t kRowsForPeople = 6;
+  return row_limit(arguments, is_for_people(arguments.format) ? kRowsForPeople : SIZE_MAX);
 }
 
 size_t row_limit(const Arguments& arguments, size_t usual) {

@@ -19,6 +19,7 @@ void print_grid(const Grid& grid, OutputFormat format, std::string_view json_key
 /// People get the first rows of long sections unless they ask for more, and programs get all.
 void print_answer(Answer answer, const Arguments& arguments);
 
+size_t answer_rows(const Arguments& arguments);
 size_t row_limit(const Arguments& arguments, size_t usual);
 
 }  // namespace peakscope::cli

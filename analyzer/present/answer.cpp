@@ -68,9 +68,10 @@ std::vector<const Section*> Answer::shown() const {
 }
 
 void Answer::limit_rows(size_t count) {
-  for (auto& [key, title, grid, is_long] : sections) {
-    if (!is_long || grid.rows.size() <= count) continue;
-    if (!title.empty()) title += fmt::format(" ({} of {})", count, format_count(std::ssize(grid.rows)));
+  for (auto& [key, title, grid, is_long, all_rows] : sections) {
+    const auto rows = static_cast<int64_t>(std::max(all_rows, grid.rows.size()));
+    if (!is_long || std::cmp_less_equal(rows, count)) continue;
+    if (!title.empty()) title += fmt::format(" ({} of {})", count, format_count(rows));
     grid.rows.resize(count);
   }
 }

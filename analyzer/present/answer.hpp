@@ -9,6 +9,7 @@ struct Section {
   std::string title;     ///< Empty for one that only programs need.
   Grid grid;
   bool is_long = false;  ///< Whether a limit on rows applies.
+  size_t all_rows = 0;   ///< If the grid has only the first of them.
 };
 
 /// The answer to one question, as every front end shows it.

@@ -19,11 +19,12 @@ Cell noise_of(const Change& change) {
 
 Row named_row(const RowChange& change) {
   constexpr std::array kPresences = {"changed", "added", "removed"};
-  const auto& [name, group, is_device] = *change.key;
-  return {name, group, is_device ? "device" : "host", kPresences[static_cast<size_t>(change.presence)]};
+  const auto& [name, group, is_device] = change.key;
+  return {std::string(name), std::string(group), is_device ? "device" : "host",
+          kPresences[static_cast<size_t>(change.presence)]};
 }
 
-Grid rows_of(const Diff& diff) {
+Grid rows_of(std::span<const RowChange> changes) {
   Grid grid{.fields = {{"name"}, {"group"}, {"kind"}, {"status"}, {"noise", "", kJsonText}}};
   for (const char* key :
        {"calls_before", "calls_after", "calls_change",  //
@@ -33,7 +34,7 @@ Grid rows_of(const Diff& diff) {
         "self_device_memory_bytes_after", "self_device_memory_bytes_change"}) {
     grid.fields.push_back({key, "", kCount});
   }
-  for (const RowChange& change : diff.rows) {
+  for (const RowChange& change : changes) {
     Row& row = grid.rows.emplace_back(named_row(change));
     row.push_back(noise_of(change[change.leading_time()]));
     for (const Change& figure : change.figures) add_change(row, figure);
@@ -42,7 +43,7 @@ Grid rows_of(const Diff& diff) {
 }
 
 /// For people: each row's time, or its memory, on the side where that changed more.
-Grid leading_changes(const Diff& diff, Unit unit) {
+Section leading_changes(const Diff& diff, Unit unit, size_t most_rows) {
   const bool is_time = unit == kTime;
   Grid grid{.fields = {{"", "Name", kText, 9},
                        {"", "Group", kText, 9},
@@ -54,9 +55,15 @@ Grid leading_changes(const Diff& diff, Unit unit) {
                        {"", "Spread", unit, 4},
                        {"", "Calls before", kCount, 1},
                        {"", "Calls after", kCount, 1}}};
+  std::vector<std::pair<int64_t, const RowChange*>> changes;
   for (const RowChange& change : diff.rows) {
+    const int64_t size = std::abs(change[is_time ? change.leading_time() : change.leading_memory()].difference());
+    if (size != 0) changes.emplace_back(is_time ? 0 : -size, &change);
+  }
+  std::ranges::sort(changes);
+  for (const auto& [order, pointer] : std::span(changes).first(std::min(changes.size(), most_rows))) {
+    const RowChange& change = *pointer;
     const SelfFigure figure = is_time ? change.leading_time() : change.leading_memory();
-    if (change[figure].difference() == 0) continue;
     Row& row = grid.rows.emplace_back(named_row(change));
     row[2] = figure == SelfFigure::kCpuTime || figure == SelfFigure::kCpuMemory ? "CPU" : "GPU";
     if (change.presence == Presence::kBoth) row[3] = is_time && change[figure].is_noise() == true ? "noise" : "";
@@ -64,10 +71,8 @@ Grid leading_changes(const Diff& diff, Unit unit) {
     row.insert(row.end(), {is_time ? change[figure].spread : kAbsent, change[SelfFigure::kCalls].before,
                            change[SelfFigure::kCalls].after});
   }
-  if (!is_time)
-    std::ranges::stable_sort(grid.rows, std::greater(),
-                             [](const Row& row) { return std::abs(std::get<int64_t>(row[6])); });
-  return grid;
+  const std::string title = std::string(is_time ? "Self time" : "Self memory") + (diff.is_per_step ? " per step" : "");
+  return {"", title, std::move(grid), true, changes.size()};
 }
 
 Grid devices_of(const Diff& diff) {
@@ -134,17 +139,17 @@ Grid verdicts_of(const std::vector<Verdict>& verdicts) {
 
 }  // namespace
 
-Answer diff_answer(const Run& before, const Run& after, const Diff& diff, const std::vector<Verdict>& verdicts) {
-  const std::string scope = diff.is_per_step ? " per step" : "";
+Answer diff_answer(const Run& before, const Run& after, const Diff& diff, const std::vector<Verdict>& verdicts,
+                   size_t most_rows) {
   Answer answer{
-      .sections = {{"rows", "", rows_of(diff), true},
+      .sections = {{"rows", "", rows_of(std::span(diff.rows).first(std::min(diff.rows.size(), most_rows))), true},
                    {"runs", "Runs", runs_of(before, after)},
                    {"devices", "Memory", devices_of(diff)},
                    {"peak_by_category", "The peak's change, by category", shares_of(diff, &DeviceChange::by_category)},
                    {"peak_by_operator", "The peak's change, by operator", shares_of(diff, &DeviceChange::by_operator),
                     true},
-                   {"", "Self time" + scope, leading_changes(diff, kTime), true},
-                   {"", "Self memory" + scope, leading_changes(diff, kBytes), true},
+                   leading_changes(diff, kTime, most_rows),
+                   leading_changes(diff, kBytes, most_rows),
                    {"verdicts", "", verdicts_of(verdicts)}},
       .remarks = diff_remarks(before, after, diff)};
   answer.add_fact({"per_step", "", kJsonText}, diff.is_per_step ? "true" : "false");

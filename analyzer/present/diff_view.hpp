@@ -6,7 +6,8 @@
 
 namespace peakscope {
 
-/// `diff` is that of the two runs' profiles.
-Answer diff_answer(const Run& before, const Run& after, const Diff& diff, const std::vector<Verdict>& verdicts = {});
+/// `diff` is that of the two runs' profiles. Rows past `most_rows` are counted but not made.
+Answer diff_answer(const Run& before, const Run& after, const Diff& diff, const std::vector<Verdict>& verdicts = {},
+                   size_t most_rows = SIZE_MAX);
 
 }  // namespace peakscope

@@ -72,15 +72,15 @@ const Measure& default_measure(const Trace& trace) {
   return find_measure(trace.memory.back().device.is_gpu() ? "self_device_memory_bytes" : "self_cpu_memory_bytes");
 }
 
-void sort_rows(Table& table, const Measure& measure, size_t count) {
+void sort_rows(std::span<Row> rows, const Measure& measure, size_t count) {
   // Ties go to time and then to text, so that the order does not depend on the file's.
   const auto figures = [&](const Row& row) { return std::tuple(measure.of(row), row.device.time, row.cpu.time); };
   const auto comes_first = [&](const Row& left, const Row& right) {
     const auto order = figures(left) <=> figures(right);
     return order != 0 ? order > 0 : left.key() < right.key();
   };
-  if (count >= table.rows.size()) return tbb::parallel_sort(table.rows, comes_first);
-  std::ranges::partial_sort(table.rows, table.rows.begin() + static_cast<ptrdiff_t>(count), comes_first);
+  if (count >= rows.size()) return tbb::parallel_sort(rows, comes_first);
+  std::ranges::partial_sort(rows, rows.begin() + static_cast<ptrdiff_t>(count), comes_first);
 }
 
 Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by) {
@@ -102,7 +102,7 @@ Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sort
          {row.name, std::string_view(row.is_device ? "device" : "host"), row.input_shapes}) {
       cells.emplace_back(std::string(text));
     }
-    if (has_context) cells.emplace_back(row.context);
+    if (has_context) cells.emplace_back(std::string(row.context));
     for (const Measure& measure : kMeasures) cells.emplace_back(measure.of(row));
   }
   return grid;
@@ -112,7 +112,7 @@ SortedTable::SortedTable(const Trace& trace, TimeRange range, const TableOptions
                          size_t limit) {
   const Measure& measure = sort.empty() ? default_measure(trace) : find_measure(sort);
   Table table = make_table(trace, range, options);
-  sort_rows(table, measure, limit);
+  sort_rows(table.rows, measure, limit);
   grid = table_grid(std::span(table.rows).first(std::min(table.rows.size(), limit)), table.group_by, measure);
   caption = table.rows.empty() ? "No spans or memory records."
                                : fmt::format("{} of {}, by {}.", format_count(std::ssize(grid.rows)),

@@ -22,7 +22,7 @@ const Measure& find_measure(std::string_view key);
 const Measure& default_measure(const Trace& trace);
 
 /// Largest first. Rows past the first `count` are left in any order.
-void sort_rows(Table& table, const Measure& measure, size_t count = SIZE_MAX);
+void sort_rows(std::span<Row> rows, const Measure& measure, size_t count = SIZE_MAX);
 
 Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by);
 

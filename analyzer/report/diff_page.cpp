@@ -7,7 +7,6 @@ namespace peakscope {
 
 std::string make_diff_page(const Diff& diff, Answer answer) {
   constexpr size_t kMostCharts = 8;
-  constexpr size_t kMostRows = 40;
   constexpr std::string_view kTitle = "Before and after";
   std::vector<Chart> charts;
   std::string figures;
@@ -15,7 +14,7 @@ std::string make_diff_page(const Diff& diff, Answer answer) {
     figures +=
         html::element("h3", "Memory on " + device.name()) + html::figure("overlay", charts, overlay_chart(device));
   }
-  answer.limit_rows(kMostRows);
+  answer.limit_rows(kDiffPageRows);
   return html::page(kTitle, html::element("h1", kTitle) + html::answer(answer, figures), charts);
 }
 

@@ -4,7 +4,8 @@
 #include <fmt/ranges.h>
 #include <tbb/parallel_invoke.h>
 
-#include <numeric>
+#include <queue>
+#include <set>
 
 #include "analyzer/present/gpu_view.hpp"
 #include "analyzer/present/memory_view.hpp"
@@ -24,21 +25,33 @@ struct Detail {
 };
 
 /// The first rows, and those that sorting by another column would bring to the top.
-std::vector<Row> leading_rows(const std::vector<Row>& rows, size_t count) {
-  if (rows.size() <= count) return rows;
-  std::vector<bool> is_kept(rows.size());
-  std::vector<uint32_t> order(rows.size());
+std::vector<Row> leading_rows(const Table& table, const Measure& sorted_by, size_t count) {
+  std::vector<Row> kept(
+      table.rows.begin(),
+      table.rows.begin() + std::min(table.rows.size(), table.rows.size() <= count ? count : count / 2));
+  const std::span rest = std::span(table.rows).subspan(kept.size());
+  using Leader = std::pair<int64_t, const Row*>;
+  std::vector<std::priority_queue<Leader, std::vector<Leader>, std::greater<>>> leaders(measures().size());
   const size_t share = count / 2 / measures().size();
-  for (const Measure& measure : measures()) {
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::partial_sort(order, order.begin() + static_cast<ptrdiff_t>(share), std::greater(),
-                              [&](uint32_t index) { return measure.of(rows[index]); });
-    for (const uint32_t index : std::span(order).first(share)) is_kept[index] = true;
+  std::vector<int64_t> least(measures().size());
+  for (const Row& row : rest) {
+    for (size_t index = 0; const Measure& measure : measures()) {
+      if (const int64_t value = measure.of(row); value > least[index]) {
+        leaders[index].emplace(value, &row);
+        if (leaders[index].size() > share) {
+          least[index] = leaders[index].top().first;
+          leaders[index].pop();
+        }
+      }
+      ++index;
+    }
   }
-  std::vector<Row> kept;
-  for (size_t index = 0; index < rows.size(); ++index) {
-    if (is_kept[index] || index < count / 2) kept.push_back(rows[index]);
+  std::set<const Row*> chosen;
+  for (auto& queue : leaders) {
+    for (; !queue.empty(); queue.pop()) chosen.insert(queue.top().second);
   }
+  for (const Row* row : chosen) kept.push_back(*row);
+  sort_rows(kept, sorted_by);
   return kept;
 }
 
@@ -128,7 +141,7 @@ struct ReportWriter {
 
   std::string operators_section(const Detail& detail, std::vector<Chart>& charts) const {
     if (table.rows.empty()) return "";
-    const std::vector<Row> rows = leading_rows(table.rows, detail.table_rows);
+    const std::vector<Row> rows = leading_rows(table, sorted_by, detail.table_rows);
     std::string out = "<h2>Operators</h2>\n" + html::figure("bars", charts, operator_chart(table, sorted_by));
     for (const std::string& notice : table_notices(table)) out += html::element("p", notice + ".", "muted");
     if (rows.size() < table.rows.size()) {
@@ -165,7 +178,7 @@ struct ReportWriter {
             main != nullptr ? main->peak() : kAbsent,
             main != nullptr ? main->peak_reserved : kAbsent,
             main != nullptr ? main->leaks.bytes_per_step : kAbsent,
-            std::string(table.rows.empty() ? "" : table.rows.front().name)};
+            std::string(table.rows.empty() ? "" : table.rows[0].name)};
   }
 };
 
@@ -187,7 +200,10 @@ Report make_report(const Trace& trace, const Selection& selection, std::string_v
   TimeFlames flames;
   tbb::parallel_invoke([&] { gpus = analyse_gpus(trace, selection); },
                        [&] { flames = make_time_flames(trace, selection.range); },
-                       [&] { sort_rows(table = make_table(trace, selection.range, options.table), sorted_by); },
+                       [&] {
+                         table = make_table(trace, selection.range, options.table);
+                         sort_rows(table.rows, sorted_by, Detail().table_rows);
+                       },
                        [&] { ownership = std::make_unique<Ownership>(trace); });
   const std::vector<DeviceReport> devices = analyse_memory(*ownership, selection);
   const ReportWriter writer{selection, options, *ownership, devices, gpus, flames, table, sorted_by};

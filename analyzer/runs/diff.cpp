@@ -13,25 +13,30 @@ std::pair<bool, int64_t> importance_of(const Change& change) {
   return {change.difference() != 0 && change.is_noise() != true, std::abs(change.difference())};
 }
 
-std::vector<RowChange> compare_rows(const Profile& before, const Profile& after, bool is_per_step) {
-  RowProfile absent;
-  absent.per_step.fill({0, 0});
-  std::vector<RowChange> rows;
-  const auto add = [&](const RowKey& key, Presence presence, const RowProfile& earlier, const RowProfile& later) {
-    RowChange row{&key, presence};
-    for (size_t figure = 0; figure < kSelfFigures; ++figure) {
-      row.figures[figure] = is_per_step ? change_of(earlier.per_step[figure], later.per_step[figure])
-                                        : Change{earlier.whole[figure], later.whole[figure]};
-    }
-    if (std::ranges::any_of(row.figures, &Change::difference)) rows.push_back(row);
+std::vector<RowChange> compare_rows(const RowProfiles& before, const RowProfiles& after, bool is_per_step) {
+  const auto figure_of = [&](const RowProfiles& side, size_t row, size_t figure) {
+    if (row == side.size()) return Typical{0, is_per_step ? 0 : kAbsent};
+    return is_per_step ? side.per_step[row][figure] : Typical{side.whole[row][figure]};
   };
-  for (const auto& [key, later] : after.rows) {
-    const auto earlier = before.rows.find(key);
-    earlier == before.rows.end() ? add(key, Presence::kAdded, absent, later)
-                                 : add(key, Presence::kBoth, earlier->second, later);
+  std::vector<RowChange> rows;
+  const auto add = [&](size_t earlier, size_t later) {
+    RowChange row{.presence = earlier == before.size()
+                                  ? Presence::kAdded
+                                  : (later == after.size() ? Presence::kRemoved : Presence::kBoth)};
+    for (size_t figure = 0; figure < kSelfFigures; ++figure)
+      row.figures[figure] = change_of(figure_of(before, earlier, figure), figure_of(after, later, figure));
+    if (std::ranges::none_of(row.figures, &Change::difference)) return;
+    row.key = later == after.size() ? before.key(earlier) : after.key(later);
+    rows.push_back(row);
+  };
+  std::vector<bool> is_matched(before.size() + 1);
+  for (size_t later = 0; later < after.size(); ++later) {
+    const size_t earlier = before.find(after, later);
+    is_matched[earlier] = true;
+    add(earlier, later);
   }
-  for (const auto& [key, earlier] : before.rows) {
-    if (!after.rows.contains(key)) add(key, Presence::kRemoved, earlier, absent);
+  for (size_t earlier = 0; earlier < before.size(); ++earlier) {
+    if (!is_matched[earlier]) add(earlier, after.size());
   }
   std::ranges::stable_sort(rows, std::greater(), [](const RowChange& row) {
     return std::pair(importance_of(row[row.leading_time()]), importance_of(row[row.leading_memory()]));
@@ -82,7 +87,7 @@ Diff compare_profiles(const Profile& before, const Profile& after) {
   const bool is_per_step = before.steps > 0 && after.steps > 0;
   return {is_per_step,
           is_per_step ? change_of(before.step_time, after.step_time) : Change{before.duration, after.duration},
-          compare_rows(before, after, is_per_step), compare_devices(before, after)};
+          compare_rows(before.rows, after.rows, is_per_step), compare_devices(before, after)};
 }
 
 }  // namespace peakscope

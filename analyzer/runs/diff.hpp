@@ -19,7 +19,7 @@ struct Change {
 enum class Presence : uint8_t { kBoth, kAdded, kRemoved };
 
 struct RowChange {
-  const RowKey* key = nullptr;
+  RowKey key;
   Presence presence = Presence::kBoth;
   std::array<Change, kSelfFigures> figures;
 

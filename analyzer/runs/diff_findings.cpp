@@ -60,7 +60,7 @@ void add_time(const Diff& diff, Findings& findings) {
   for (int named = 0; const RowChange& row : diff.rows) {
     const SelfFigure figure = row.leading_time();
     if (!stands_out(row[figure], time.before)) continue;
-    const std::string name = shorten(std::get<0>(*row.key), kFindingNameWidth);
+    const std::string name = shorten(row.key.name, kFindingNameWidth);
     const std::string_view note =
         row.presence == Presence::kBoth ? "" : (row.presence == Presence::kAdded ? " is new" : " is gone");
     findings.push_back(fmt::format(

@@ -3,11 +3,10 @@
 #include <tbb/parallel_invoke.h>
 
 #include <cmath>
+#include <map>
 
 namespace peakscope {
 namespace {
-
-using Figures = std::array<int64_t, kSelfFigures>;
 
 /// `values` are those of some steps, and the others' are zero. The highest does not count towards the spread: it is
 /// often a first step, which would make noise of any change.
@@ -54,9 +53,9 @@ class StepLedger {
   }
 
   /// Of some rows taken as one.
-  std::array<Typical, kSelfFigures> per_step(const std::vector<RowIndex>& rows) const {
+  std::array<Typical, kSelfFigures> per_step(std::span<const std::pair<size_t, RowIndex>> rows) const {
     std::map<size_t, Figures> by_step;
-    for (const RowIndex row : rows) {
+    for (const auto& [place, row] : rows) {
       if (row >= by_row_.size()) continue;
       for (const auto& [step, figures] : by_row_[row]) add(by_step[step], figures);
     }
@@ -85,25 +84,22 @@ class StepLedger {
   std::vector<std::vector<Entry>> by_row_;
 };
 
-std::map<RowKey, RowProfile> profile_rows(const Trace& trace, TimeRange range, const std::vector<Step>& steps,
-                                          TableOptions options) {
+RowProfiles profile_rows(const Trace& trace, TimeRange range, const std::vector<Step>& steps, TableOptions options) {
   StepLedger ledger(steps);
   if (!steps.empty()) options.on_charge = std::bind_front(&StepLedger::charge, &ledger);
   const Table table = make_table(trace, range, options);
-  std::map<RowKey, std::vector<RowIndex>> alike;
-  for (RowIndex index = 0; const Row& row : table.rows) {
-    alike[{without_addresses(row.name), without_addresses(row.context) += row.input_shapes, row.is_device}].push_back(
-        index++);
+  RowProfiles rows;
+  std::vector<std::pair<size_t, RowIndex>> places;
+  for (const Row& row : table.rows) {
+    const size_t place = rows.place(row);
+    StepLedger::add(rows.whole[place],
+                    {row.calls, row.cpu.self_time, row.device.self_time, row.cpu.self_memory, row.device.self_memory});
+    if (!steps.empty()) places.emplace_back(place, places.size());
   }
-  std::map<RowKey, RowProfile> rows;
-  for (const auto& [key, indices] : alike) {
-    RowProfile& profile = rows.try_emplace(rows.end(), key)->second;
-    if (!steps.empty()) profile.per_step = ledger.per_step(indices);
-    for (const RowIndex index : indices) {
-      const Row& row = table.rows[index];
-      StepLedger::add(profile.whole, {row.calls, row.cpu.self_time, row.device.self_time, row.cpu.self_memory,
-                                      row.device.self_memory});
-    }
+  std::ranges::sort(places);
+  for (auto first = places.begin(), last = first; first != places.end(); first = last) {
+    while (last != places.end() && last->first == first->first) ++last;
+    rows.per_step.push_back(ledger.per_step({first, last}));
   }
   return rows;
 }
@@ -149,6 +145,27 @@ std::string damage_of(const Trace& trace) {
 }
 
 }  // namespace
+
+RowKey RowProfiles::key(size_t row) const {
+  const std::string_view text = keys_[static_cast<StringId>(row + 1)];
+  const size_t split = text.find('\0');
+  return {text.substr(split + 1, text.size() - split - 2), text.substr(0, split), text.back() == 'd'};
+}
+
+size_t RowProfiles::find(const RowProfiles& other, size_t row) const {
+  const std::string_view wanted = other.keys_[static_cast<StringId>(row + 1)];
+  // Two runs of one program mostly have their rows in one order.
+  if (row < size() && keys_[static_cast<StringId>(row + 1)] == wanted) return row;
+  return std::min(static_cast<size_t>(keys_.find(wanted)) - 1, size());
+}
+
+size_t RowProfiles::place(const Row& row) {
+  key_.assign(without_addresses(row.context)).append(row.input_shapes).append(1, '\0');
+  key_.append(without_addresses(row.name)).append(1, row.is_device ? 'd' : 'h');
+  const size_t place = static_cast<size_t>(keys_.intern(key_)) - 1;
+  if (place == size()) whole.push_back({});
+  return place;
+}
 
 std::string without_addresses(std::string_view name) {
   constexpr size_t kFewestDigits = 6;  // A tile of 128x0x64, or a mask, is no address.

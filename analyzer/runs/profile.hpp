@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 
 #include "analyzer/analysis/memory_timeline.hpp"
 #include "analyzer/analysis/table.hpp"
@@ -14,13 +13,31 @@ struct Typical {
   int64_t spread = kAbsent;  ///< How much steps differ in it, given two or more.
 };
 
-struct RowProfile {
-  std::array<int64_t, kSelfFigures> whole{};
-  std::array<Typical, kSelfFigures> per_step{};
+using Figures = std::array<int64_t, kSelfFigures>;
+
+struct RowKey {
+  std::string_view name;   ///< Without addresses.
+  std::string_view group;  ///< Its shapes, module or stack, if grouped by those.
+  bool is_device = false;
 };
 
-/// A row's name without addresses, its shapes, module or stack if grouped by those, and whether it is device work.
-using RowKey = std::tuple<std::string, std::string, bool>;
+/// A table's rows, by keys that outlive its trace.
+class RowProfiles {
+ public:
+  size_t size() const { return whole.size(); }
+  RowKey key(size_t row) const;
+  /// The row with the key of one of `other`'s, or size().
+  size_t find(const RowProfiles& other, size_t row) const;
+  /// The row that this one belongs to, which is made if it is new.
+  size_t place(const Row& row);
+
+  Column<Figures> whole;
+  Column<std::array<Typical, kSelfFigures>> per_step;  ///< Empty without steps.
+
+ private:
+  StringPool keys_;  ///< Numbered like the rows, from 1. Each is a group, a zero, a name and a letter for its kind.
+  std::string key_;
+};
 
 struct DeviceProfile {
   std::string name;
@@ -40,7 +57,7 @@ struct Profile {
   Typical step_time{kAbsent};
   Nanoseconds duration = 0;
   Nanoseconds collective_time = 0;
-  std::map<RowKey, RowProfile> rows;
+  RowProfiles rows;
   std::vector<DeviceProfile> devices;  ///< GPUs first, by their peak.
   ModelSizes model_sizes;
   int64_t estimated_parameters = 0;

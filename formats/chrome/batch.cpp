@@ -57,7 +57,7 @@ int64_t hashed_id(const Event& event) {
   return static_cast<int64_t>(hash(json::unquoted(id), scope));
 }
 
-std::optional<int64_t> parse_size(std::string_view value) {
+[[gnu::always_inline]] inline std::optional<int64_t> parse_size(std::string_view value) {
   const std::optional<int64_t> size = parse_integer(value);
   return size && -kLargestSize < *size && *size < kLargestSize ? size : std::nullopt;
 }

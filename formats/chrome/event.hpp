@@ -27,13 +27,19 @@ struct Event {
 };
 
 /// Microseconds, as a number or a string, to nanoseconds.
-inline std::optional<Nanoseconds> parse_time(std::string_view value) {
+[[gnu::always_inline]] inline std::optional<Nanoseconds> parse_time(std::string_view value) {
   const std::optional<int64_t> time = json::parse_scaled<3>(json::unquoted(value));
   return time && TimeRange{}.contains(*time) ? time : std::nullopt;
 }
 
-inline std::optional<int64_t> parse_integer(std::string_view value) {
+[[gnu::always_inline]] inline std::optional<int64_t> parse_integer(std::string_view value) {
   return value.empty() ? std::nullopt : json::parse_integer(json::unquoted(value));
+}
+
+/// The text of a string value, or the source of any other.
+inline StringId intern_value(std::string_view value, StringPool& strings) {
+  return value.find('\\') == std::string_view::npos ? strings.intern(json::unquoted(value))
+                                                    : strings.intern(json::decode(value));
 }
 
 /// Takes the event at the cursor. Throws json::Malformed.

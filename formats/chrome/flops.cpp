@@ -103,13 +103,22 @@ bool is_convolution(std::string_view name) {
          is_one_of(name, {"aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::convolution", "aten::_convolution"});
 }
 
+bool is_activation(std::string_view name) {
+  if (!name.starts_with("aten::")) return false;
+  name = name.substr(6, name.size() - (name.ends_with('_') ? 7 : 6));
+  return is_one_of(name, {"relu",     "relu6",     "prelu",       "leaky_relu", "elu",      "selu",        "celu",
+                          "gelu",     "glu",       "silu",        "mish",       "sigmoid",  "log_sigmoid", "tanh",
+                          "hardtanh", "hardswish", "hardsigmoid", "softplus",   "_softmax", "_log_softmax"});
+}
+
 Flops count_flops(std::string_view name, const Shapes& inputs, std::string_view concrete_inputs) {
   if (is_one_of(name, {"aten::mm", "aten::bmm", "aten::mv", "aten::dot", "aten::_int_mm", "aten::_scaled_mm"}))
     return matrix_flops(inputs, 0);
   if (is_one_of(name, {"aten::addmm", "aten::baddbmm", "aten::addbmm", "aten::addmv", "aten::_addmm_activation",
                        "aten::addmm_", "aten::baddbmm_"}))
     return matrix_flops(inputs, 1);
-  if (is_one_of(name, {"aten::add", "aten::mul"}) && !inputs.empty()) return product(inputs[0]);
+  if ((is_one_of(name, {"aten::add", "aten::mul"}) || is_activation(name)) && !inputs.empty())
+    return product(inputs[0]);
   if (name.starts_with("aten::conv_transpose") && inputs.size() > 1) return flops_over(inputs[0], inputs[1]);
   if (is_convolution(name)) return convolution_flops(inputs, values_of(concrete_inputs));
   if (name == "aten::convolution_backward") return convolution_backward_flops(inputs, values_of(concrete_inputs));

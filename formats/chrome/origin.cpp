@@ -63,8 +63,10 @@ Origin describe_origin(const ScanResult& scan, const Trace& trace) {
       json::for_each_element(value, [&](std::string_view gpu) { origin.gpu_names.push_back(member_of(gpu, "name")); });
     }
   }
-  for (const Label& label : trace.labels)
-    recognise(kProducerByCategory, trace.strings[label.category], origin.producer);
+  for (StringId last{}; const Label& label : trace.labels) {
+    if (std::exchange(last, label.category) != label.category)
+      recognise(kProducerByCategory, trace.strings[last], origin.producer);
+  }
   const auto is_xla_host = [&](const Track& track) { return trace.strings[track.process_name].ends_with("/host:CPU"); };
   if (origin.producer.empty() && std::ranges::any_of(trace.tracks, is_xla_host))
     origin.producer = "JAX or TensorFlow profiler";

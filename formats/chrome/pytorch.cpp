@@ -65,15 +65,16 @@ std::string frames_of(std::string_view call_stack) {
 
 }  // namespace
 
-Label make_label(const LabelSource& source, StringPool& strings) {
-  const std::string name = json::decode(source.name);
-  const std::string category = json::decode(source.category);
-  Label label{.name = strings.intern(name),
-              .category = strings.intern(category),
-              .call_stack = strings.intern(frames_of(source.call_stack)),
+Label make_label(StringId name_id, const LabelSource& source, StringPool& strings) {
+  const StringId category_id = intern_value(source.category, strings);
+  const std::string_view name = strings[name_id];
+  const std::string_view category = strings[category_id];
+  Label label{.name = name_id,
+              .category = category_id,
+              .call_stack = source.call_stack.empty() ? StringId::kEmpty : strings.intern(frames_of(source.call_stack)),
               .kind = kind_of(category, name)};
   label.role = role_of(label.kind, category, name, source.detail);
-  label.is_convolution = is_convolution(name);
+  label.is_convolution = label.role == Role::kTensorOperator && is_convolution(name);
   // Groups that were split from one may share a name.
   if (label.role == Role::kCollective && !source.group_name.empty())
     label.process_group = strings.intern(json::decode(source.group_name) + ' ' + json::decode(source.group_ranks));
@@ -84,6 +85,7 @@ Label make_label(const LabelSource& source, StringPool& strings) {
   if (!source.input_dims.empty()) {
     const Shapes shapes = parse_shapes(source.input_dims);
     label.input_shapes = strings.intern(format_shapes(shapes));
+    label.is_activation = is_activation(name);
     label.flops = count_flops(name, shapes, source.detail).value_or(kAbsent);
     if (label.role == Role::kAccumulateGradient) label.parameter_bytes = first_input_bytes(shapes, source.detail);
   }

@@ -15,6 +15,6 @@ inline std::string_view detail_for_label(const Event& event) {
 SpanKind kind_of(std::string_view category, std::string_view name);
 
 /// Decides what a span is, by the categories and names of PyTorch's profiler, old and new.
-Label make_label(const LabelSource& source, StringPool& strings);
+Label make_label(StringId name_id, const LabelSource& source, StringPool& strings);
 
 }  // namespace peakscope::chrome

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "formats/chrome/labels.hpp"
 #include "formats/chrome/origin.hpp"
 #include "formats/chrome/pytorch.hpp"
 #include "formats/chrome/scan.hpp"
@@ -49,7 +50,8 @@ class TraceBuilder {
         track.thread_name = named->second;
       }
     }
-    for (auto& [track, ends] : ends_) pair_ends(trace_, trace_.tracks[track], std::move(ends));
+    EndsByTrack ends(std::move_iterator(ends_.begin()), std::move_iterator(ends_.end()));
+    pair_ends(trace_, std::move(ends));
     finish_trace(trace_);
     trace_.origin = describe_origin(scan, trace_);
     return std::move(trace_);
@@ -61,28 +63,16 @@ class TraceBuilder {
   uint64_t bytes_used() const {
     constexpr uint64_t kBytesPerEvent = 48;
     constexpr uint64_t kBytesPerTrack = 160;
-    return (events_ * kBytesPerEvent) + (samples_ * sizeof(CounterSample)) + (trace_.labels.size() * sizeof(Label)) +
-           (trace_.tracks.size() * kBytesPerTrack) + trace_.strings.bytes_used() + label_sources_.bytes_used();
+    return (events_ * kBytesPerEvent) + (samples_ * sizeof(CounterSample)) + (trace_.tracks.size() * kBytesPerTrack) +
+           trace_.strings.bytes_used() + label_numbering_.bytes_used();
   }
 
-  StringId intern(std::string_view value) { return trace_.strings.intern(json::decode(value)); }
+  StringId intern(std::string_view value) { return intern_value(value, trace_.strings); }
 
   void renumber(const BatchContents& batch) {
-    labels_.clear();
     tracks_.clear();
-    for (const LabelSource& source : batch.labels) labels_.push_back(label_for(source));
+    label_numbering_.number(batch.labels, labels_);
     for (const TrackSource& source : batch.tracks) tracks_.push_back(track_for(source));
-  }
-
-  LabelIndex label_for(const LabelSource& source) {
-    key_.clear();
-    for (const std::string_view part : {source.name, source.category, source.input_dims, source.device,
-                                        source.call_stack, source.detail, source.group_name, source.group_ranks}) {
-      (key_ += part) += '\0';
-    }
-    const LabelIndex index = static_cast<LabelIndex>(label_sources_.intern(key_)) - 1;
-    if (index == trace_.labels.size()) trace_.labels.push_back(make_label(source, trace_.strings));
-    return index;
   }
 
   TrackIndex track_for(const TrackSource& source) {
@@ -166,8 +156,7 @@ class TraceBuilder {
   uint64_t samples_ = 0;
   std::vector<LabelIndex> labels_;  ///< Of the current batch.
   std::vector<TrackIndex> tracks_;  ///< Of the current batch.
-  std::string key_;
-  StringPool label_sources_;  ///< Numbered like the labels, from 1.
+  LabelNumbering label_numbering_{trace_};
   absl::flat_hash_map<std::pair<ThreadKey, bool>, TrackIndex> track_indices_;
   absl::flat_hash_map<StringId, size_t> counter_indices_;
   absl::flat_hash_map<StringId, StringId> process_names_;

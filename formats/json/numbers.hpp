@@ -43,7 +43,7 @@ std::optional<int64_t> parse_any_decimal(std::string_view text, int decimals);
 /// The decimal number in `text` times 10^`kDecimals`, exactly, rounded half away from zero.
 /// Empty if it is no number or does not fit.
 template <int kDecimals>
-inline std::optional<int64_t> parse_scaled(std::string_view text) {
+[[gnu::always_inline]] inline std::optional<int64_t> parse_scaled(std::string_view text) {
   constexpr int kSafeDigits = 19;
   const char* const end = text.data() + text.size();
   const bool negative = text.starts_with('-');

@@ -13,7 +13,30 @@ constexpr size_t kHugePage = size_t{2} << 20;
 // Below this, the unused tail of a huge page would be a large share of the block.
 constexpr size_t kSmallestMapping = 2 * kHugePage;
 
+class HugePageResource : public std::pmr::memory_resource {
+  void* do_allocate(size_t bytes, size_t alignment) override {
+    void* block = std::pmr::new_delete_resource()->allocate(bytes, alignment_for(bytes, alignment));
+    if (bytes >= kSmallestMapping) madvise(block, bytes, MADV_HUGEPAGE);
+    return block;
+  }
+
+  void do_deallocate(void* block, size_t bytes, size_t alignment) override {
+    std::pmr::new_delete_resource()->deallocate(block, bytes, alignment_for(bytes, alignment));
+  }
+
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  static size_t alignment_for(size_t bytes, size_t alignment) {
+    return bytes >= kSmallestMapping ? kHugePage : alignment;
+  }
+};
+
 }  // namespace
+
+std::pmr::memory_resource* huge_page_resource() {
+  static auto* const resource = new HugePageResource;  // Never destroyed: what it gave out may outlive main.
+  return resource;
+}
 
 GrowingBlock::~GrowingBlock() {
   if (capacity_ >= kSmallestMapping) {

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory_resource>
 #include <type_traits>
 #include <utility>
 
 namespace peakscope {
+
+/// The heap, with large blocks on huge pages, which spares a page fault for every 4 KiB.
+std::pmr::memory_resource* huge_page_resource();
 
 /// Raw storage that grows in place. Large blocks are remapped, never copied, and sit on huge pages.
 class GrowingBlock {
@@ -63,6 +67,7 @@ class Column {
   const T* end() const { return begin() + size_; }
   T& operator[](size_t index) { return begin()[index]; }
   const T& operator[](size_t index) const { return begin()[index]; }
+  T& back() { return end()[-1]; }
   const T& back() const { return end()[-1]; }
 
  private:

@@ -17,8 +17,10 @@ struct SpanEnd {
   StringId name{};
 };
 
-/// Ends each span of `track` that awaits an end with the matching one of `ends`.
-void pair_ends(Trace& trace, Track& track, Column<SpanEnd> ends);
+using EndsByTrack = std::vector<std::pair<TrackIndex, Column<SpanEnd>>>;
+
+/// On each of these tracks, ends every span that awaits an end with the matching one.
+void pair_ends(Trace& trace, EndsByTrack ends);
 
 /// Finds the time that the trace really covers, and adds notices for the events outside it. Needs sorted tracks.
 TimeRange find_time_range(Trace& trace);

@@ -1,4 +1,6 @@
 #include <absl/container/flat_hash_map.h>
+#include <tbb/combinable.h>
+#include <tbb/parallel_for_each.h>
 
 #include "formats/model/adaptive_sort.hpp"
 #include "formats/model/finish.hpp"
@@ -9,18 +11,24 @@ namespace {
 /// The spans that await an end, latest first, both by name and under the empty name, which matches any.
 class OpenSpans {
  public:
-  void open(Span& span, StringId name) {
-    const int64_t link = key_link(span);
-    by_name_[{link, StringId::kEmpty}].push_back({&span, name});
-    if (name != StringId::kEmpty) by_name_[{link, name}].push_back({&span, name});
-  }
+  void open(Span& span, StringId name) { latest_.push_back({&span, name}); }
 
   bool close(const SpanEnd& end) {
+    if (!latest_.empty() && key_link(*latest_.back().span) == end.link &&
+        (end.name == latest_.back().name || end.name == StringId::kEmpty)) {
+      finish(*latest_.back().span, end);
+      latest_.pop_back();
+      return true;
+    }
+    for (const Entry& entry : latest_) {
+      by_name_[{key_link(*entry.span), StringId::kEmpty}].push_back(entry);
+      if (entry.name != StringId::kEmpty) by_name_[{key_link(*entry.span), entry.name}].push_back(entry);
+    }
+    latest_.clear();
     const auto found = by_name_.find({end.link, end.name});
     if (found == by_name_.end()) return false;
     const Entry latest = found->second.back();
-    latest.span->end = end.time;
-    latest.span->unfinished = false;
+    finish(*latest.span, end);
     forget_closed({end.link, latest.name});
     forget_closed({end.link, StringId::kEmpty});
     return true;
@@ -37,6 +45,11 @@ class OpenSpans {
 
   int64_t key_link(const Span& span) const { return match_links_ ? span.link : 0; }
 
+  static void finish(Span& span, const SpanEnd& end) {
+    span.end = end.time;
+    span.unfinished = false;
+  }
+
   void forget_closed(const Key& key) {
     const auto found = by_name_.find(key);
     if (found == by_name_.end()) return;
@@ -46,12 +59,16 @@ class OpenSpans {
   }
 
   bool match_links_;
+  std::vector<Entry> latest_;  ///< Most ends close the latest span, so these are indexed only when one does not.
   absl::flat_hash_map<Key, std::vector<Entry>> by_name_;
 };
 
-}  // namespace
+struct Leftovers {
+  Notices notices;
+  bool has_unfinished_spans = false;
+};
 
-void pair_ends(Trace& trace, Track& track, Column<SpanEnd> ends) {
+void pair_on_track(const Trace& trace, Track& track, Column<SpanEnd> ends, Leftovers& leftovers) {
   adaptive_sort(track.spans, [](const Span& left, const Span& right) { return left.start < right.start; });
   sort_by_time(ends);
   OpenSpans open(track.kind == TrackKind::kAsync);
@@ -61,13 +78,25 @@ void pair_ends(Trace& trace, Track& track, Column<SpanEnd> ends) {
          ++next) {
       if (next->end == kAwaitsEnd) open.open(*next, trace.label(*next).name);
     }
-    if (!open.close(end)) trace.notices.add(NoticeKind::kOrphanEnd, end.offset);
+    if (!open.close(end)) leftovers.notices.add(NoticeKind::kOrphanEnd, end.offset);
   }
   for (Span& span : track.spans) {
     if (span.end != kAwaitsEnd) continue;
     span.end = span.start;
-    trace.has_unfinished_spans = true;
+    leftovers.has_unfinished_spans = true;
   }
+}
+
+}  // namespace
+
+void pair_ends(Trace& trace, EndsByTrack ends) {
+  tbb::combinable<Leftovers> all;
+  tbb::parallel_for_each(
+      ends, [&](auto& own) { pair_on_track(trace, trace.tracks[own.first], std::move(own.second), all.local()); });
+  all.combine_each([&](const Leftovers& leftovers) {
+    trace.notices.add(leftovers.notices);
+    trace.has_unfinished_spans |= leftovers.has_unfinished_spans;
+  });
 }
 
 }  // namespace peakscope

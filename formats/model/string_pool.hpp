@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
-#include <vector>
+
+#include "formats/model/column.hpp"
 
 namespace peakscope {
 
@@ -20,6 +21,10 @@ class StringPool {
   ~StringPool();
 
   StringId intern(std::string_view text);
+  /// kEmpty if it is not there.
+  StringId find(std::string_view text) const;
+  /// Speeds up a later lookup of this text in a large pool.
+  void prefetch(std::string_view text) const;
   std::string_view operator[](StringId id) const { return texts_[static_cast<size_t>(id)]; }
   size_t size() const { return texts_.size(); }
   size_t bytes_used() const { return bytes_used_; }
@@ -27,7 +32,7 @@ class StringPool {
  private:
   struct Storage;
   std::unique_ptr<Storage> storage_;
-  std::vector<std::string_view> texts_;
+  Column<std::string_view> texts_;
   size_t bytes_used_ = 0;
 };
 

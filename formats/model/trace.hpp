@@ -108,6 +108,7 @@ struct Label {
   SpanKind kind = SpanKind::kGeneric;
   Role role = Role::kNone;
   bool is_convolution = false;  ///< Without FLOPs of its own, it takes those of the one inside.
+  bool is_activation = false;   ///< Its FLOPs count only on request.
   Device device;                ///< Where device work ran.
   int64_t flops = kAbsent;
   int64_t parameter_bytes = 0;  ///< The size of the parameter whose gradient is accumulated.
@@ -257,7 +258,7 @@ struct Origin {
 struct Trace {
   Origin origin;
   StringPool strings;
-  std::vector<Label> labels;
+  Column<Label> labels;
   std::vector<Track> tracks;
   Column<Launch> launches;
   std::vector<DeviceMemory> memory;  ///< Custom devices, the CPU, then GPUs by number.

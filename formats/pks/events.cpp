@@ -49,7 +49,7 @@ inline LabelIndex EventReader::label_of(uint32_t name) {
   if (name >= labels_.size()) labels_.resize(name + 1, kNoIndex);
   if (labels_[name] == kNoIndex) {
     names_.emplace_back(labels_[name] = static_cast<LabelIndex>(trace_.labels.size()), name);
-    trace_.labels.emplace_back();
+    trace_.labels.push_back({});
   }
   return labels_[name];
 }
@@ -174,7 +174,6 @@ void EventReader::finish_track(TrackIndex index, const Definitions& definitions)
   Track& track = trace_.tracks[index];
   Thread& thread = threads_[index];
   if (thread.name != 0) track.thread_name = definitions.label_of(thread.name).name;
-  pair_ends(trace_, track, std::move(thread.ends));
   for (Span& span : track.spans) {
     span.start = clock_.time_of(span.start);
     span.end = std::max(span.start, clock_.time_of(span.end));
@@ -217,6 +216,9 @@ void EventReader::finish(Definitions& definitions) {
     memory_[device].push_back(event);
   }
   for (const auto& [label, name] : names_) trace_.labels[label] = definitions.label_of(name);
+  EndsByTrack ends;
+  for (Thread& thread : threads_) ends.emplace_back(ends.size(), std::move(thread.ends));
+  pair_ends(trace_, std::move(ends));
   for (TrackIndex index = 0; index < trace_.tracks.size(); ++index) finish_track(index, definitions);
   for (Instant& instant : trace_.instants) instant.time = clock_.time_of(instant.time);
   for (auto& [name, samples] : counters_) {

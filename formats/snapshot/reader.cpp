@@ -181,8 +181,10 @@ class SnapshotReader {
       track.spans.push_back({time_of(entry, 0), kAwaitsEnd, order, 0, label->second, true});
     });
     if (track.spans.empty()) return;
-    pair_ends(trace_, track, std::move(ends));
+    EndsByTrack all;
+    all.emplace_back(trace_.tracks.size(), std::move(ends));
     trace_.tracks.push_back(std::move(track));
+    pair_ends(trace_, std::move(all));
   }
 
   const Pickle& pickle_;

@@ -41,13 +41,12 @@ OperatorsView::OperatorsView(Session& session)
 
 void OperatorsView::count_rows() {
   const QString notice =
-      table_notices(content_.table).empty() ? "" : plain(table_notices(content_.table).front()) + ".";
-  count_->setText(tr("%1 of %2 rows; a double click shows spans")
-                      .arg(rows_->grid_model().rowCount())
-                      .arg(content_.table.rows.size()));
+      table_notices(*content_.table).empty() ? "" : plain(table_notices(*content_.table).front()) + ".";
+  count_->setText(
+      tr("%1 of %2 rows; a double click shows spans").arg(rows_->grid_model().rowCount()).arg(content_.rows.size()));
   count_->setToolTip(notice);
-  rows_->set_empty_text(content_.table.rows.empty() ? tr("There are no spans or memory records here.")
-                                                    : tr("No row matches the filter."));
+  rows_->set_empty_text(content_.rows.empty() ? tr("There are no spans or memory records here.")
+                                              : tr("No row matches the filter."));
 }
 
 void OperatorsView::refresh(const std::shared_ptr<const Analysis>& analysis) {
@@ -56,10 +55,13 @@ void OperatorsView::refresh(const std::shared_ptr<const Analysis>& analysis) {
     TableOptions stoppable = options;
     stoppable.stop = stop;
     const bool is_ready = options.group_by == GroupBy::kName && !options.python_frames;
-    Content content{analysis->selection.range, options,
-                    is_ready ? analysis->table : make_table(document->trace, analysis->selection.range, stoppable)};
-    sort_rows(content.table, default_measure(document->trace));
-    Grid grid = table_grid(content.table.rows, options.group_by, default_measure(document->trace));
+    Content content{
+        analysis->selection.range, options,
+        is_ready ? std::shared_ptr<const Table>(analysis, &analysis->table)
+                 : std::make_shared<const Table>(make_table(document->trace, analysis->selection.range, stoppable))};
+    content.rows.assign(content.table->rows.begin(), content.table->rows.end());
+    sort_rows(content.rows, default_measure(document->trace));
+    Grid grid = table_grid(content.rows, options.group_by, default_measure(document->trace));
     return std::pair(std::move(content), std::move(grid));
   };
   regrouping_.start(
@@ -74,9 +76,9 @@ void OperatorsView::show_table(Content content, Grid grid) {
 }
 
 void OperatorsView::show_spans(const QModelIndex& index) {
-  const Row& row = content_.table.rows[rows_->grid_model().source_row(index.row())];
-  const auto work = [document = session().document(), range = content_.range, options = content_.options,
-                     row](const std::stop_token& stop) {
+  const Row& row = content_.rows[rows_->grid_model().source_row(index.row())];
+  const auto work = [document = session().document(), range = content_.range, options = content_.options, row,
+                     owner = content_.table](const std::stop_token& stop) {
     TableOptions stoppable = options;
     stoppable.stop = stop;
     return std::make_shared<const SpanSet>(SpanSet::of_row(document->trace, range, stoppable, row));

@@ -27,7 +27,8 @@ class OperatorsView : public View {
   struct Content {
     TimeRange range;
     TableOptions options;
-    Table table;
+    std::shared_ptr<const Table> table = std::make_shared<Table>();
+    std::vector<Row> rows;  ///< In the order of the grid.
   };
 
   void show_table(Content content, Grid grid);

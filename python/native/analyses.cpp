@@ -84,7 +84,10 @@ Rendered table(const LoadedTrace& self, const SelectionRequest& request, const T
   SortedTable table(self.trace, select(self.trace, request).range, options, sort, limit.value_or(SIZE_MAX));
   JsonWriter json;
   write_json(json, table.grid);
-  Answer answer{.sections = {{"", "Operators", std::move(table.grid), !limit}}, .remarks = {table.caption}};
+  Answer answer{
+      .sections = {{"", "Operators", std::move(table.grid), !limit}},
+  };
+  if (limit) answer.remarks.push_back(table.caption);
   answer.remarks.insert(answer.remarks.end(), table.notices.begin(), table.notices.end());
   answer.limit_rows(kRowsForPeople);
   return {json.str(), to_text(answer, kTextWidth), html::answer(answer)};
@@ -112,6 +115,13 @@ Rendered memory(const LoadedTrace& self, const SelectionRequest& request, const 
     if (with_curve) write_json(json.key("curve"), view.curve());
   };
   return {json_object(write_all), std::move(text), html::answer(answer)};
+}
+
+int64_t total_flops(const LoadedTrace& self) {
+  int64_t total = 0;
+  for (const Row& row : make_table(self.trace, {}, {.counts_activations = true}).rows)
+    accumulate(total, std::max<int64_t>(row.flops, 0));
+  return total;
 }
 
 Rendered gpu(const LoadedTrace& self, const SelectionRequest& request) {
@@ -177,6 +187,7 @@ void bind_analyses(nb::module_& module) {
       .def("info", info, without_gil)
       .def("table", table, without_gil)
       .def("memory", memory, without_gil)
+      .def("total_flops", total_flops, without_gil)
       .def("gpu", gpu, without_gil)
       .def("report", report, without_gil);
   module.def("diff", diff, without_gil);

@@ -57,6 +57,7 @@ class Spans {
     peakscope_counter_under(actions_, peakscope_name(series, category_.c_str()), value);
   }
 
+  nb::tuple settings() const { return nb::make_tuple(name_, category_.c_str(), actions_, mirrors_); }
   const nb::str& name() const { return name_; }
 
  private:
@@ -97,6 +98,7 @@ void bind_scopes(nb::module_& module) {
           "__exit__", [](Spans& self, nb::handle, nb::handle, nb::handle) { self.close(); }, nb::arg().none(),
           nb::arg().none(), nb::arg().none())
       .def("__call__", [](nb::handle self, nb::handle function) { return decorators().attr("within")(self, function); })
+      .def("__reduce__", [](const Spans& self) { return nb::make_tuple(nb::type<Spans>(), self.settings()); })
       .def("start", &Spans::start)
       .def("finish", &Spans::close)
       .def("instant", &Spans::instant)

@@ -1,5 +1,6 @@
 """Wraps functions of every kind in a scope."""
 
+import copy
 import functools
 import inspect
 import weakref
@@ -27,7 +28,7 @@ def _plain(function: Callable[..., Any], context: Context) -> Callable[..., Any]
 
 def _coroutine(function: Callable[..., Any], context: Context) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with context:
+        with copy.copy(context):  # Calls overlap on one thread, so each needs its own.
             return await function(*args, **kwargs)
 
     return wrapper
@@ -59,7 +60,7 @@ def _async_generator(function: Callable[..., Any], context: Context) -> Callable
         resume = inner.__anext__
         while True:
             try:
-                with context:
+                with copy.copy(context):
                     item = [await resume()]
             except StopAsyncIteration:
                 return

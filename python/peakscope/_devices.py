@@ -1,6 +1,8 @@
 """What Peakscope asks of PyTorch and JAX. Neither is imported for a program that does not use it."""
 
+import dataclasses
 import gc
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -25,10 +27,19 @@ def rank() -> int | None:
     return number if (number := _native.launcher_rank()) >= 0 else None
 
 
+def world_size() -> int | None:
+    if is_distributed():
+        return int(sys.modules["torch.distributed"].get_world_size())
+    stated = os.environ.get("WORLD_SIZE", "")
+    return 1 if rank() is None else int(stated) if stated.isdecimal() else None
+
+
 def leaves(value: object) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
         for part in value.values() if isinstance(value, Mapping) else value:
             yield from leaves(part)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        yield from leaves([getattr(value, field.name, None) for field in dataclasses.fields(value)])
     else:
         yield value
 
@@ -36,7 +47,7 @@ def leaves(value: object) -> Iterator[Any]:
 def wait_for(value: object) -> None:
     """Returns when the devices have computed `value`."""
     if (jax := sys.modules.get("jax")) is not None:
-        jax.block_until_ready(value)
+        jax.block_until_ready(list(leaves(value)))  # JAX would sort the keys of a dict, which not all allow.
     if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
         gpus = {leaf.device for leaf in leaves(value) if isinstance(leaf, torch.Tensor) and leaf.is_cuda}
         for gpu in gpus or [None]:
@@ -45,7 +56,9 @@ def wait_for(value: object) -> None:
 
 def to_host(value: Any) -> Any:
     """The same structure, with JAX's arrays as NumPy's and PyTorch's tensors on the CPU."""
-    if (jax := sys.modules.get("jax")) is not None and any(isinstance(x, jax.Array) for x in jax.tree.leaves(value)):
+    if (jax := sys.modules.get("jax")) is not None and any(
+        isinstance(x, jax.Array) for x in jax.tree.leaves(list(leaves(value)))
+    ):
         value = jax.device_get(value)
     if (torch := sys.modules.get("torch")) is not None:
         value = torch.utils._pytree.tree_map_only(torch.Tensor, torch.Tensor.cpu, value)

@@ -1,10 +1,11 @@
 """Named spans that start and finish by hand, with instants and counters."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, overload
+from typing import Any, cast, overload
 
 from . import _native
-from ._decorate import F, within
+from ._decorate import F, by_own_name, within
 from ._schedule import RECORDING, Action
 
 _UNLESS_SKIPPED = Action.WARMUP | RECORDING
@@ -44,7 +45,11 @@ class Marker:
         for series, value in values.items():
             self._spans.counter(f"{self.name} {series}", float(value))
 
+    def __copy__(self) -> "Marker":
+        return Marker(self.name, *self.settings)
+
     def __enter__(self) -> "Marker":
+        """Unlike `start`, it may nest."""
         self._spans.__enter__()
         if self._instant_on_start:
             self.instant()
@@ -81,11 +86,30 @@ def marker(
     return found
 
 
+class _Unnamed:
+    """Takes the name of the function that it decorates, or that it is entered in."""
+
+    def __init__(self, category: str) -> None:
+        self._category = category
+
+    def __call__(self, function: F) -> F:
+        return cast(F, by_own_name(function, self._category, True))
+
+    def __enter__(self) -> None:
+        self._scope = _native.scope(sys._getframe(1).f_code.co_name, category=self._category, nvtx=True)
+        self._scope.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._scope.finish()
+
+
 def annotate(
     message: Any = None,
     color: object = None,
     domain: str | None = None,
     category: object = None,
+    payload: object = None,
 ) -> Any:
-    """Stands in for `nvtx.annotate`: a scope that is also an NVTX range, where NVTX is built in. It has no colour."""
-    return _native.scope(message, category=str(domain or category or ""), nvtx=True)
+    """Stands in for `nvtx.annotate`: a scope that is also an NVTX range. Its colour and payload are not kept."""
+    group = str(domain or category or "")
+    return _Unnamed(group) if message is None else _native.scope(message, category=group, nvtx=True)

@@ -1,7 +1,5 @@
 """A PyTorch model's size, work, memory and latency."""
 
-import math
-import re
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,11 +10,8 @@ from typing import Any
 from . import _devices
 from ._analysis import Trace, load
 from ._timers import Spread, Timers
+from .collectors._torch import refuse_second_profiler
 
-# One for each element. None of these calls another.
-_ACTIVATION = re.compile(
-    r"aten::((r|g|leaky_r)?elu|silu|sigmoid|tanh|hard(tanh|swish|sigmoid)|softplus|mish|_(log_)?softmax)_?"
-)
 # Fused work whose matrix products the trace does not show.
 _OPAQUE = (
     "_rnn",
@@ -24,6 +19,7 @@ _OPAQUE = (
     "_transformer_encoder_layer",
     "_trilinear",
     "_fft_",
+    "cdist",
     "quantized::",
 )
 
@@ -54,22 +50,18 @@ def _trace(forward: Callable[[], object]) -> Trace:
     import torch
 
     activities = [torch.profiler.ProfilerActivity.CPU]
-    with (
-        torch.enable_grad(),
-        torch.profiler.profile(activities=activities, profile_memory=True, record_shapes=True) as profile,
-    ):
-        output = forward()
-        _devices.wait_for(output)
+    with torch.inference_mode(False), torch.enable_grad():
+        forward()  # A compiled model compiles again for autograd.
+        with torch.profiler.profile(activities=activities, profile_memory=True, record_shapes=True) as profile:
+            output = forward()
+            _devices.wait_for(output)
     with tempfile.TemporaryDirectory() as folder:
         profile.export_chrome_trace(str(path := Path(folder, "forward.json")))
         return load(path)
 
 
-def _count_flops(trace: Trace) -> tuple[int, tuple[str, ...]]:
-    rows = trace.table(group_by="shape")
-    flops = sum(row["flops"] or 0 for row in rows)
-    flops += sum(row["calls"] * math.prod(row["input_shapes"][0]) for row in rows if _ACTIVATION.fullmatch(row["name"]))
-    return flops, tuple(sorted({row["name"] for row in rows if any(mark in row["name"] for mark in _OPAQUE)}))
+def _uncounted(trace: Trace) -> tuple[str, ...]:
+    return tuple(sorted(row["name"] for row in trace.table() if any(mark in row["name"] for mark in _OPAQUE)))
 
 
 def _time(forward: Callable[[], object], warmup: int, runs: int) -> Spread:
@@ -82,6 +74,11 @@ def _time(forward: Callable[[], object], warmup: int, runs: int) -> Spread:
     return timers.summary()["forward"]
 
 
+def _batch_size_of(tensor: Any) -> int:
+    is_one_sample = tensor is None or tensor.dim() == 0 or (tensor.dim() == 1 and tensor.is_floating_point())
+    return 1 if is_one_sample else max(int(tensor.shape[0]), 1)
+
+
 def measure(
     model: Any,
     inputs: Any,
@@ -92,14 +89,13 @@ def measure(
 ) -> Measurement:
     """Runs a module in eval mode, and leaves it as it was. A tuple of inputs is its arguments, and a dict its keywords.
 
-    The batch size is by default the first dimension of the first tensor, if that has more than one.
+    The batch size is by default the first dimension of the first tensor, unless that is a vector of floats.
     """
     import torch
 
     if runs < 1 or warmup < 0 or (batch_size is not None and batch_size < 1):
         raise ValueError("runs and batch_size must be at least 1, and warmup at least 0")
-    if torch.autograd._profiler_enabled():
-        raise ValueError("measure needs torch.profiler, which is running already")
+    refuse_second_profiler()
     forward = (
         partial(model, **inputs)
         if isinstance(inputs, Mapping)
@@ -120,8 +116,9 @@ def measure(
     return Measurement(
         sum(parameter.numel() for parameter in model.parameters()),
         _devices.bytes_of(model.parameters()),
-        batch_size or (max(first.shape[0], 1) if first is not None and first.dim() > 1 else 1),
-        *_count_flops(trace),
+        batch_size or _batch_size_of(first),
+        trace._native.total_flops(),
+        _uncounted(trace),
         sum(device["end_bytes"] - device["baseline_bytes"] for device in devices),
         sum(device["peak_bytes"] - device["baseline_bytes"] for device in devices),
         latency,

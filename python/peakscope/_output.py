@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -39,9 +40,18 @@ class Output:
             raise FileExistsError(f"{self._folder} holds an earlier profile; name another, or pass overwrite=True")
         self.recording.parent.mkdir(exist_ok=True)
 
-    def remove_earlier(self) -> None:
+    def remove_earlier(self, world_size: int | None) -> None:
+        """Also the files of ranks that this run does not have."""
         for folder in list(self._earlier_folders()):
+            for path in folder.glob("rank*.*") if world_size and self._stem == "rank0" else ():
+                if (found := re.match(r"rank(\d+)\.", path.name)) and int(found[1]) >= (world_size or 0):
+                    path.unlink()
             self._remove(folder)
+
+    def adopt_earlier(self) -> None:
+        """A resumed run finishes, indexes and prunes the cycles that a killed one has left."""
+        cycles = [folder for folder in self._earlier_folders() if _CYCLE.fullmatch(folder.name)]
+        self._cycles = sorted(filter(self._own_files, cycles), key=_natural_order)
 
     def _remove(self, folder: Path) -> None:
         for path in self._own_files(folder):
@@ -55,9 +65,9 @@ class Output:
         while self._own_files(folder):
             attempt += 1
             folder = self._folder / f"epoch{epoch}-step{step}.{attempt}"
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         self._cycles.append(folder)
-        if self._keep is not None and len(self._cycles) > self._keep:
+        while self._keep is not None and len(self._cycles) > self._keep:
             self._remove(self._cycles.pop(0))
         return folder
 
@@ -68,9 +78,14 @@ class Output:
             cycle / f"{self._stem}.pks",
         )
         scopes = capture if capture.exists() else None
+        merged = cycle / f"{self._stem}.json.gz"
         if not operators.exists():
+            return merged if merged.exists() else scopes
+        try:
+            _native.overlay(operators, scopes, merged)
+        except _native.Error as error:
+            warnings.warn(f"a cycle is left as it was recorded: {error}", stacklevel=1)
             return scopes
-        _native.overlay(operators, scopes, merged := cycle / f"{self._stem}.json.gz")
         operators.unlink()
         if scopes and has_heap:
             (self._folder / "heap").mkdir(exist_ok=True)
@@ -97,7 +112,7 @@ class Output:
         others = [
             path for name in _SIDE_FOLDERS for path in self._own_files(self._folder / name) if path.suffix != ".html"
         ]
-        self._summaries.mkdir(exist_ok=True)
+        self._summaries.mkdir(parents=True, exist_ok=True)
         for trace in traces + others:
             summary = self._summaries / f"{self._stem}.{trace.parent.name}.{trace.name}.txt"
             draft = summary.with_suffix(".draft")
@@ -107,6 +122,7 @@ class Output:
         listed = None
         while listed != (listed := sorted(self._summaries.glob("*.txt"), key=_natural_order)):
             entries = [json.loads(path.read_text(encoding="utf-8")) for path in listed]
+            entries = [entry for entry in entries if (self._folder / entry[0]).exists()]
             _native.write_index(
                 [(trace, self._folder / page, outcome) for trace, page, outcome in entries],
                 self._folder,

@@ -1,20 +1,24 @@
 """One entry point to profile a training run."""
 
 import atexit
+import functools
+import inspect
 import os
 import sys
+import threading
 import warnings
-from collections.abc import Iterable
-from contextlib import ContextDecorator, ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from . import _devices, _native
 from ._analysis import PathLike
+from ._decorate import F
 from ._output import Output
 from ._schedule import RECORDING, Action, Schedule
-from .collectors import Collector, Setup, create
+from .collectors import BUILT_IN, Collector, Setup, create
 
 
 def _default_collectors() -> list[str]:
@@ -26,7 +30,16 @@ def _default_collectors() -> list[str]:
     return names
 
 
-class Profile(ContextDecorator):
+@contextmanager
+def _warning_on_failure() -> Iterator[None]:
+    """A full disk must not end the training, nor one collector's fault lose what the others have."""
+    try:
+        yield
+    except Exception as error:
+        warnings.warn(f"part of a cycle was not saved: {error}", stacklevel=1)
+
+
+class Profile:
     """Records a run into `out_dir`, by rank and cycle, and ends in a report. Call `step()` at the end of each step.
 
     It is a context manager or a decorator, or takes `start()` and `finish()`. It is finished exactly once, also on an
@@ -43,6 +56,7 @@ class Profile(ContextDecorator):
         optimizer: Any = None,
         epoch: int = 0,
         first_step: int = 0,
+        resume: bool = False,
         memory_timeline: bool = False,
         nvtx: bool = False,
         keep: int | None = None,
@@ -62,27 +76,25 @@ class Profile(ContextDecorator):
         self.report: Path | None = None
         self._schedule, self._model, self._optimizer = schedule, model, optimizer
         self._needs_memory, self._mirrors, self._keep = memory_timeline, nvtx, keep
-        self._overwrites, self._reports = overwrite, report
+        self._resumes = resume or epoch + first_step > 0
+        self._overwrites, self._reports = overwrite and not self._resumes, report
+        self._started: list[Collector] = []
         self._collectors: list[Collector] = []
         self._depth = self._step_in_epoch = self._steps_in_cycle = 0
         self._cycle: Literal["warm", "active"] | None = None
         self._has_stepped = False
-        self.enable(
-            *(
-                _default_collectors()
-                if collectors is None
-                else [collectors]
-                if isinstance(collectors, str)
-                else collectors
-            )
-        )
+        if collectors is None:
+            collectors = _default_collectors()
+        self.enable(*([collectors] if isinstance(collectors, str) else collectors))
 
     def enable(self, *collectors: str | Collector) -> None:
-        """Adds collectors, each in place of any other of its kind. Once it has started, that raises RuntimeError."""
+        """Adds collectors before the start. A built-in one takes the place of any other of its kind."""
         if self.state in ("started", "finished"):
             raise RuntimeError("collectors cannot be added to a profile that has started")
         added = [create(each) if isinstance(each, str) else each for each in collectors]
-        chosen = list({type(each): each for each in self._collectors + added}.values())
+        chosen = list(
+            {type(each) if type(each) in BUILT_IN else id(each): each for each in self._collectors + added}.values()
+        )
         if self.state == "enabled":
             self._configure(chosen)
         self._collectors = chosen
@@ -97,12 +109,12 @@ class Profile(ContextDecorator):
 
     def start(self) -> None:
         if self.state == "finished":
-            raise RuntimeError("this profile has finished; make another")
+            warnings.warn("this profile has finished, so nothing more is recorded; make another", stacklevel=3)
         if self.state != "enabled":
             return
         self._setup = setup = self._configure(self._collectors)
         self._output = Output(self.out_dir, setup.stem, self._keep)
-        self._output.check(may_exist=self._overwrites or self.epoch + self.step_number > 0)
+        self._output.check(may_exist=self._overwrites or self._resumes)
         schedule = self._schedule.native() if self._schedule else None
         _native.start(
             self._output.recording,
@@ -112,11 +124,12 @@ class Profile(ContextDecorator):
             setup.counter_interval_ms,
         )
         self.state, self._process = "started", os.getpid()
-        self._started: list[Collector] = []
-        atexit.register(self.finish)
+        atexit.register(self._finish_at_exit)
         try:
             if self._overwrites:
-                self._output.remove_earlier()
+                self._output.remove_earlier(_devices.world_size())
+            if self._resumes:
+                self._output.adopt_earlier()
             _native.mirror_all_scopes(self._mirrors)
             _native.begin_epoch(self.step_number)
             for collector in self._collectors:
@@ -132,6 +145,11 @@ class Profile(ContextDecorator):
         # A forked child has a copy of this object, and none of its files.
         return self.state == "started" and self._process == os.getpid()
 
+    def _can_move_on(self) -> bool:
+        if self._is_running() and self._setup.thread not in (None, threading.current_thread()):
+            raise RuntimeError("PyTorch's profiler belongs to the thread that started the profile; use it there")
+        return self._is_running()
+
     def _begin_step(self) -> None:
         self.action = self._schedule(self._step_in_epoch) if self._schedule else Action.ACTIVE
         if self.action != Action.SKIP and self._cycle is None:
@@ -146,7 +164,7 @@ class Profile(ContextDecorator):
 
     def step(self) -> None:
         """Ends this step, and begins the next."""
-        if not self._is_running():
+        if not self._can_move_on():
             return
         for collector in self._started:
             collector.step(self.step_number)
@@ -164,7 +182,7 @@ class Profile(ContextDecorator):
 
         By default the epoch is the next, unless this one has had no step; so it may open or close the loop's body.
         """
-        if not self._is_running():
+        if not self._can_move_on():
             return
         if first_step is not None and first_step < 0:
             raise ValueError("first_step cannot be negative")
@@ -199,21 +217,25 @@ class Profile(ContextDecorator):
             if capture is not None:
                 capture.unlink(missing_ok=True)
             return
-        try:
+        with _warning_on_failure():
             folder = self._output.new_cycle(self.epoch, last_step)
             if capture is not None and capture.exists():
                 capture.rename(folder / f"{self._setup.stem}.pks")
             for collector in self._started:
-                collector.save(folder, self._setup.stem)
-        except OSError as error:  # A full disk must not end the training.
-            warnings.warn(f"a cycle of the profile was not saved: {error}", stacklevel=3)
+                with _warning_on_failure():
+                    collector.save(folder, self._setup.stem)
+
+    def _finish_at_exit(self) -> None:
+        self._setup.thread = None  # It may be gone, and the other collectors can still be saved.
+        self.finish(getattr(sys, "last_value", None))
 
     def finish(self, error: BaseException | None = None) -> None:
         """Saves what is pending, and writes the reports. Later calls do nothing."""
-        if not self._is_running():
+        if not self._can_move_on():
             return
         self.state, self.action = "finished", Action.SKIP
-        atexit.unregister(self.finish)
+        atexit.unregister(self._finish_at_exit)
+        error = error or sys.exc_info()[1]
         _native.stop()
         _native.mirror_all_scopes(False)
         try:
@@ -238,6 +260,18 @@ class Profile(ContextDecorator):
             warnings.warn("the run ended before the schedule recorded a step", stacklevel=3)
         if self._reports:
             self.report = self._output.write_reports(self.traces)
+
+    def __call__(self, function: F) -> F:
+        """Profiles the function's first call."""
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise TypeError("a coroutine or generator runs after its call; put `with profile:` inside it")
+
+        @functools.wraps(function)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            with self:
+                return function(*args, **kwargs)
+
+        return cast(F, wrapper)
 
     def __enter__(self) -> "Profile":
         self.start()

@@ -14,7 +14,7 @@ from ._analysis import PathLike, load
 from ._batch import describe
 from ._profile import Profile
 from ._schedule import Schedule
-from .collectors import Torch
+from .collectors._torch import Torch, refuse_second_profiler
 
 Build = Callable[[int, str], tuple[Any, Any]]  # From a batch size and a device, a model and its inputs.
 Method = Callable[[Any, Any], object]
@@ -117,6 +117,7 @@ def sweep(
 
     if steps < 1 or warmup < 0:
         raise ValueError("steps must be at least 1, and warmup at least 0")
+    refuse_second_profiler()
     folder = Path(out_dir).absolute()
     sizes = batch_sizes if isinstance(batch_sizes, Mapping) else dict.fromkeys(models, tuple(batch_sizes))
     default = os.environ.get("PEAKSCOPE_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,6 +1,7 @@
 """Timers that wait for the device."""
 
 import functools
+import inspect
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -58,6 +59,9 @@ class Timers:
         """The same as a decorator."""
 
         def decorate(function: Callable[P, T]) -> Callable[P, T]:
+            if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+                raise TypeError("a timer would see only the creation of a coroutine or generator; use peakscope.scope")
+
             @functools.wraps(function)
             def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
                 return self.time(name, function, *args, **kwargs)

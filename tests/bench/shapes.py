@@ -17,8 +17,16 @@ def _repeat(make_chunk, size, out, separator=",\n"):
         file.write("]}")
 
 
+PLACE = '"pid":4242,"tid":4242'
+
+
 def _span(name, category, start, length, args=""):
-    return f'{{"ph":"X","cat":"{category}","name":"{name}","pid":4242,"tid":4242,"ts":{start}.125,"dur":{length}.5,"args":{{{args}}}}}'
+    times = f'"ts":{start}.125,"dur":{length}.5'
+    return f'{{"ph":"X","cat":"{category}","name":"{name}",{PLACE},{times},"args":{{{args}}}}}'
+
+
+def _record(time, args):
+    return f'{{"ph":"i","cat":"cpu_instant_event","s":"t","name":"[memory]",{PLACE},"ts":{time},"args":{{{args}}}}}'
 
 
 def _start(step):
@@ -44,11 +52,9 @@ def memory_records(step):
         if index % 20 == 0:
             yield _span(f"aten::op{(step + index) % 37}", "cpu_op", _start(step) + 5 * index, 99)
         block, level = min(index, 99 - index), min(index + 1, 99 - index)
-        yield (
-            f'{{"ph":"i","cat":"cpu_instant_event","s":"t","name":"[memory]","pid":4242,"tid":4242,"ts":{_start(step) + 5 * index + 1},'
-            f'"args":{{"Total Reserved":1073741824,"Total Allocated":{level << 16},"Bytes":{65536 if index < 50 else -65536},'
-            f'"Addr":{(1 << 46) + ((step % 64 * 50 + block) << 16)},"Device Id":0,"Device Type":1}}}}'
-        )
+        size, address = 65536 if index < 50 else -65536, (1 << 46) + ((step % 64 * 50 + block) << 16)
+        totals = f'"Total Reserved":1073741824,"Total Allocated":{level << 16}'
+        yield _record(_start(step) + 5 * index + 1, f'{totals},"Bytes":{size},"Addr":{address},"Device Type":1')
 
 
 def deep_stacks(step):
@@ -58,7 +64,7 @@ def deep_stacks(step):
         yield _span(f"model/layers.py({line}): forward", "python_function", _start(step) + depth, 900 - 2 * depth, args)
     yield _span("aten::mm", "cpu_op", _start(step) + 300, 20)
     for time, size in [(301, 4096), (302, -4096)]:
-        yield f'{{"ph":"i","name":"[memory]","pid":4242,"tid":4242,"ts":{_start(step) + time},"args":{{"Bytes":{size},"Addr":64}}}}'
+        yield _record(_start(step) + time, f'"Bytes":{size},"Addr":64')
 
 
 def distinct_names(step):

@@ -50,7 +50,8 @@ def measure_shape(name, trace, scratch):
     facts = json.loads(
         subprocess.check_output([PEAKSCOPE, "info", trace, "--format", "json"], stderr=subprocess.DEVNULL)
     )
-    allowed = max(0.3 * size, 48 * (facts["spans"] + facts["memory_events"])) + 30e6
+    events = facts["spans"] * (2 if name == "begin_and_end" else 1) + facts["memory_events"]
+    allowed = max(0.3 * size, 48 * events) + 30e6
     print(
         f"{name:<16}{size / 1e6:7.1f} MB{table:7.3f} s",
         *cells,

@@ -54,7 +54,8 @@ def use_command(run, command):
 def use_package(run, folder, requirement, *pip_options):
     run(sys.executable, "-m", "venv", folder / "venv")
     command, python = folder / "venv/bin/peakscope", folder / "venv/bin/python"
-    run(python, "-m", "pip", "install", *pip_options, requirement, env=os.environ)
+    # With the compiler that the main build has, ccache knows the objects.
+    run(python, "-m", "pip", "install", *pip_options, requirement, env=os.environ | {"CXX": "c++"})
     use_command(run, command)
     run(python, "-c", PYTHON_JOB)
     run(

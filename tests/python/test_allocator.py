@@ -18,6 +18,7 @@ def gpu(monkeypatch):
     }
     fake.cuda.memory._dump_snapshot = lambda path: Path(path).write_text("not a snapshot")
     fake._C._cuda_isHistoryEnabled.return_value = False
+    fake._C._cuda_isHistoryEnabled.side_effect = lambda: fake.cuda.init.assert_called() or mock.DEFAULT
     monkeypatch.setattr(peakscope._devices, "torch_with_cuda", lambda: fake)
     return fake
 

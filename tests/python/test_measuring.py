@@ -1,4 +1,5 @@
 import time
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import jax
@@ -29,6 +30,14 @@ def test_a_timer_covers_the_whole_operation_and_waits_for_jax():
         timers.time("misspelt", int)
 
 
+def test_a_timer_finds_arrays_in_any_container():
+    box = make_dataclass("Box", ["array"])
+    result = peakscope.Timers().time(
+        "a", lambda matrix: {1: box(matrix @ matrix @ matrix), "b": 2}, jnp.ones((1000, 1000))
+    )
+    assert result[1].array.is_ready()
+
+
 def test_a_disabled_timer_never_waits(monkeypatch):
     monkeypatch.setattr(jax, "block_until_ready", pytest.fail)
     timers = peakscope.Timers(["a", "b"], enabled=False)
@@ -56,6 +65,11 @@ def test_flops_agree_with_pytorchs_counter_and_the_model_is_left_as_it_was():
         model(inputs)
     assert found.flops == counter.get_total_flops() + 2 * 8 * 16 * 16
     assert found.peak_bytes > found.activation_bytes > 2 * 4 * 32 * 32 * 4
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU6(), nn.Hardtanh(), nn.PReLU(), nn.LogSigmoid(), nn.Softmax(1)])
+def test_an_activation_counts_one_for_each_element(activation):
+    assert peakscope.measure(activation, torch.ones(4, 10), runs=1).flops == 40
 
 
 def test_what_is_not_counted_is_named_and_errors_propagate():

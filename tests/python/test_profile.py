@@ -196,3 +196,49 @@ def test_real_ranks_share_one_folder_and_the_late_one_is_named(script, tmp_path)
     script(source.replace("FOLDER", str(tmp_path)), GLOO_SOCKET_IFNAME="lo")
     assert peakscope.ranks(tmp_path / "out/epoch0-step4")["straggler"] == 1
     assert "Rank 1 is the straggler" in (tmp_path / "out/index.html").read_text()
+
+
+def test_a_resumed_run_finishes_what_a_kill_left(script, tmp_path):
+    source = """
+        import os, peakscope, torch
+        profile = peakscope.profile("out\\\\", schedule=peakscope.schedule(warmup=0, active=2, repeat=0), resume=True)
+        profile.start()
+        profile.begin_epoch(0, first_step=int(os.environ["FIRST"]))
+        for _ in range(2):
+            torch.ones(3)
+            profile.step()
+        if os.environ["FIRST"] == "0":
+            os._exit(9)
+        raise KeyError("in the first step of a cycle, with nothing to catch it")
+    """
+    script(source, status=9, FIRST="0")
+    script(source, status=1, FIRST="2")
+    index = (tmp_path / "out\\/index.html").read_text()
+    assert [step for step in range(6) if f"epoch0-step{step}/rank0.json.gz" in index] == [1, 3, 4]
+
+
+def test_what_would_crash_pytorch_is_refused(script):
+    source = """
+        import peakscope, pytest, torch
+        from concurrent.futures import ThreadPoolExecutor
+        with peakscope.profile("out", schedule=peakscope.schedule()) as profile, ThreadPoolExecutor() as pool:
+            with pytest.raises(ValueError, match="running already"):
+                peakscope.measure(torch.nn.Linear(2, 2), torch.ones(1, 2))
+            for method in (profile.step, profile.finish):
+                with pytest.raises(RuntimeError, match="thread"):
+                    pool.submit(method).result()
+            profile.step()
+        print(len(profile.traces))
+    """
+    assert script(source).stdout == "1\n"
+
+
+def test_one_collectors_failure_loses_nothing_else(tmp_path):
+    broken, other = Diary(), Diary()
+    broken.save = lambda *_: 1 / 0
+    with (
+        pytest.warns(UserWarning, match="division"),
+        peakscope.profile(tmp_path, collectors=[broken, other]) as profile,
+    ):
+        pass
+    assert ("save" in other.calls, len(profile.traces)) == (True, 1)

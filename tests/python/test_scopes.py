@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import pickle
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -118,6 +119,21 @@ def test_coroutines_that_interleave_keep_their_own_times(recording):
         assert asyncio.run(both()) == [1, [2]]
     rows = rows_of(recording)
     assert 0.019e9 < rows["short"]["max_time_ns"] < 0.29e9 < rows["long"]["max_time_ns"]
+
+
+def test_overlapping_calls_of_one_coroutine_keep_their_own_times(recording):
+    @pickle.loads(pickle.dumps(peakscope.scope("job")))
+    async def job():
+        await asyncio.sleep(0.2)
+
+    async def overlap():
+        first = asyncio.create_task(job())
+        await asyncio.sleep(0.15)
+        await asyncio.gather(first, job())
+
+    with recording, peakscope.annotate(color="red"):
+        asyncio.run(overlap())
+    assert rows_of(recording)["job"]["min_time_ns"] > 0.19e9
 
 
 def test_markers_follow_their_actions(tmp_path):

@@ -18,7 +18,7 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Property, testing::Range(0, 25));
 
 std::string table_text(const Trace& trace, TimeRange range = {}) {
   Table table = make_table(trace, range, {GroupBy::kShape, true});
-  sort_rows(table, measures()[0]);
+  sort_rows(table.rows, measures()[0]);
   return to_csv(table_grid(table.rows, table.group_by, measures()[0]));
 }
 

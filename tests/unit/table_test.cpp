@@ -115,7 +115,7 @@ TEST(Table, GroupsBackwardOperatorsUnderTheirForwardModule) {
   const Trace trace = read_trace(project_file("tests/data/leak.json.gz"));
   std::vector<std::string> modules;
   for (const Row& row : make_table(trace, {}, {GroupBy::kModule}).rows) {
-    if (row.name == "aten::tanh" || row.name == "aten::tanh_backward") modules.push_back(row.context);
+    if (row.name == "aten::tanh" || row.name == "aten::tanh_backward") modules.emplace_back(row.context);
   }
   EXPECT_THAT(modules, testing::ElementsAre("Sequential_0/Tanh_0", "Sequential_0/Tanh_0"));
 }

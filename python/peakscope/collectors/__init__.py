@@ -9,6 +9,7 @@ from ._line import Line
 from ._torch import Torch
 
 __all__ = [
+    "BUILT_IN",
     "Allocator",
     "Collector",
     "Cuda",
@@ -33,6 +34,9 @@ _registry: dict[str, Callable[[], Collector]] = {
     "line_profiler": Line,
     "line_profile": Line,
 }
+
+
+BUILT_IN = frozenset(_registry.values())
 
 
 def register(name: str, factory: Callable[[], Collector]) -> None:

@@ -68,9 +68,17 @@ class Allocator(Collector):
             stem = f"{setup.stem}.{attempt}"
         self._snapshot = folder / f"{stem}.oom.pickle"
         self._log: _StepLog | None = _StepLog(folder / f"{stem}.json")
-        self._owns_history = not self._torch._C._cuda_isHistoryEnabled()
-        if self._owns_history:
+        self._owns_history = False
+        try:
+            self._keep_history()
+        except RuntimeError as error:  # Only PyTorch's native allocator keeps one.
+            warnings.warn(f"there will be no snapshot if memory runs out: {error}", stacklevel=1)
+
+    def _keep_history(self) -> None:
+        self._torch.cuda.init()  # The allocator's tables are empty until then, and it does not check.
+        if not self._torch._C._cuda_isHistoryEnabled():
             self._torch.cuda.memory._record_memory_history(max_entries=self.max_entries)
+            self._owns_history = True
         # It runs before the exception lets go of the tensors, and also if the program catches that.
         self._torch._C._cuda_attach_out_of_memory_observer(self._dump_snapshot)
 

@@ -1,3 +1,4 @@
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ class Setup:
     counter_interval_ms: int = 0
     records_memory: bool = False
     cupti_user: str | None = None
+    thread: threading.Thread | None = None  # The only one that may step, if a collector is bound to one.
 
     @property
     def stem(self) -> str:

@@ -1,5 +1,7 @@
 import json
 import os
+import threading
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +11,17 @@ from .. import _devices
 from ._base import Collector, Setup
 
 RAW_SUFFIX = ".torch.json"
+
+
+# PyTorch does not know of a profiler that is warming up, and crashes if another starts then.
+_started: set[int] = set()
+
+
+def refuse_second_profiler() -> None:
+    import torch
+
+    if _started or torch.autograd._profiler_enabled():
+        raise ValueError("torch.profiler is running already")
 
 
 @dataclass
@@ -22,10 +35,7 @@ class Torch(Collector):
     metadata: Mapping[str, object] = field(default_factory=dict)
 
     def configure(self, setup: Setup) -> None:
-        import torch
-
-        if torch.autograd._profiler_enabled():
-            raise ValueError("torch.profiler is running already")
+        refuse_second_profiler()
         if self._uses_cuda() and os.environ.get("PEAKSCOPE_CUDA") == "1":
             setup.claim_cupti("peakscope record --cuda")
         if self.cuda is not False:
@@ -39,6 +49,8 @@ class Torch(Collector):
     def start(self, setup: Setup) -> None:
         from torch.optim.optimizer import register_optimizer_step_post_hook
 
+        _started.add(id(self))
+        setup.thread = self._thread = threading.current_thread()
         self._setup = setup
         self._profiler: Any = None
         self._is_active = False
@@ -66,6 +78,14 @@ class Torch(Collector):
 
     def deactivate(self) -> None:
         profiler = self._profiler
+        if profiler is None:
+            return
+        if threading.current_thread() is not self._thread:
+            self._profiler = None
+            warnings.warn(
+                "PyTorch's last cycle is lost: only the thread that started a profile can save it", stacklevel=1
+            )
+            return
         if not self._is_active:
             # PyTorch ends a warm-up only by starting and stopping.
             profiler.start_trace()
@@ -93,9 +113,18 @@ class Torch(Collector):
     def save(self, folder: Path, stem: str) -> None:
         profiler, self._profiler = self._profiler, None
         if profiler is not None:
-            profiler.export_chrome_trace(str(folder / f"{stem}{RAW_SUFFIX}"))
+            # PyTorch takes only plain paths, and merely logs a failure.
+            target = folder / f"{stem}{RAW_SUFFIX}"
+            descriptor = os.open(folder, os.O_DIRECTORY)
+            try:
+                profiler.export_chrome_trace(f"/proc/self/fd/{descriptor}/{target.name}")
+            finally:
+                os.close(descriptor)
+            if not target.exists():
+                raise OSError(f"PyTorch did not write {target}")
 
     def finish(self, error: BaseException | None) -> None:
+        _started.discard(id(self))
         self._profiler = None
         if self._hook is not None:
             self._hook.remove()
