@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Peakscope VERSION 0.1.0 LANGUAGES CXX)
+project(Peakscope VERSION 0.2.0 LANGUAGES CXX)
 
 option(PEAKSCOPE_GUI "Build peakscope-gui, which needs Qt 6" ON)
 option(PEAKSCOPE_PYTHON "Build the Python package, which needs nanobind" OFF)

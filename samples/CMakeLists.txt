@@ -2,6 +2,8 @@ add_executable(word_index word_index.cpp)
 target_compile_options(word_index PRIVATE -g)
 target_link_libraries(word_index PRIVATE Peakscope::capture)
 
+add_executable(leaky_server leaky_server.cpp)
+
 # nvcc is called directly, so that the rest of the project does not depend on its choice of host compiler.
 if(TARGET peakscope_cuda AND CUDAToolkit_NVCC_EXECUTABLE)
   set(heat ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/heat)

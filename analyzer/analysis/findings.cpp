@@ -68,12 +68,12 @@ class DeviceFindings {
         fmt::format(": {} is still held, {} of it from {}, which added to it in {} of {} {}. ",
                     format_bytes(total_bytes(leaks.piles)), leaks.piles.size() == 1 ? "all" : format_bytes(top.bytes),
                     describe(top.site), top.periods, leaks.periods, leaks.by_slices ? "slices of time" : "steps");
-    if (may_be_one_pass()) {
+    if (may_be_one_pass() && ownership_.trace.origin.format != Format::kCapture) {
       text += "One long pass looks the same, so mark the steps with --step-span to be sure.";
     } else if (ownership_.has_backward_pass) {
       text += "Look for a list or a running sum that keeps tensors, and store .item() or .detach().cpu() instead.";
     } else if (!is_inference(ownership_)) {
-      text += "Look there for a missing free, or a container that only grows.";
+      text += "Unless that is meant to grow, look there for a missing free, or a container that only grows.";
     } else {
       text += "These blocks are retained across steps: expected of a KV cache, otherwise a leak.";
     }

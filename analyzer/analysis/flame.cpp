@@ -105,7 +105,7 @@ struct FlameSweep {
     const NodeIndex node =
         is_wide[static_cast<size_t>(label.name)] ? tree.child(parent, row_name(trace, label)) : parent;
     if (!launching_nodes.empty()) launching_nodes[index] = label.kind == SpanKind::kRuntimeCall ? parent : node;
-    open_spans.open(span.end, node);
+    open_spans.open(span.end) = node;
   }
 
   void close_until(Nanoseconds time) {

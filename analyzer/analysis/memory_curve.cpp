@@ -25,7 +25,7 @@ size_t MemoryCurve::moment_before(Nanoseconds time) const {
   return std::ranges::lower_bound(records(), time, {}, &MemoryRecord::time) - records().begin();
 }
 
-Envelope MemoryCurve::envelope_of(const std::vector<int64_t>& values) const {
+Envelope MemoryCurve::envelope_of(const Levels& values) const {
   return {values.size(), [all = records().begin()](size_t moment) { return all[moment - 1].time; },
           [all = values.data()](size_t moment) { return static_cast<double>(all[moment]); }};
 }
@@ -85,11 +85,11 @@ void MemoryCurve::follow_records(int64_t baseline) {
 /// Threads that are not profiled free blocks without a record. When the blocks add up to more than is in use, the
 /// oldest one without a recorded free is taken to be gone.
 void MemoryCurve::end_surplus_blocks() {
-  std::vector<int64_t> freed_by(records().size());
+  std::pmr::vector<int64_t> freed_by(records().size(), huge_page_resource());
   int64_t alive = 0;
-  auto next = blocks_.begin();
-  auto oldest = blocks_.begin();
-  auto oldest_suspect = blocks_.begin();
+  auto* next = blocks_.begin();
+  auto* oldest = blocks_.begin();
+  auto* oldest_suspect = blocks_.begin();
   for (uint32_t index = 0; index < records().size(); ++index) {
     accumulate(alive, -freed_by[index]);
     if (next != blocks_.end() && next->allocation == index) {

@@ -27,7 +27,7 @@ class MemoryCurve {
   /// What the allocator holds, or kAbsent.
   int64_t reserved(size_t moment) const { return reserved_.empty() ? kAbsent : reserved_[moment]; }
   /// In the order of their allocation. Empty if the records have no addresses.
-  const std::vector<Block>& blocks() const { return blocks_; }
+  const Column<Block>& blocks() const { return blocks_; }
   bool has_addresses() const { return has_addresses_; }
 
   /// Their points are moments. They refer to this curve.
@@ -41,7 +41,9 @@ class MemoryCurve {
   size_t moment_after(Nanoseconds time) const { return moment_before(time + 1); }
 
  private:
-  Envelope envelope_of(const std::vector<int64_t>& values) const;
+  using Levels = std::pmr::vector<int64_t>;
+
+  Envelope envelope_of(const Levels& values) const;
   int64_t pair_records(const Trace& trace);
   int64_t deepest_deficit() const;
   void follow_records(int64_t baseline);
@@ -50,9 +52,9 @@ class MemoryCurve {
 
   const DeviceMemory* memory_;
   bool has_addresses_;
-  std::vector<int64_t> levels_;
-  std::vector<int64_t> reserved_;
-  std::vector<Block> blocks_;
+  Levels levels_{huge_page_resource()};
+  Levels reserved_{huge_page_resource()};
+  Column<Block> blocks_;
 };
 
 }  // namespace peakscope

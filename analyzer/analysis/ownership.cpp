@@ -74,7 +74,7 @@ class SiteFinder {
   }
 
   void open(const Span& span, uint32_t /*index*/) {
-    open_.open(span.end, &span);
+    open_.open(span.end) = &span;
     if (trace_.label(span).role == Role::kBackwardNode) nodes_.push_back(&span);
     const Span** slot = scopes_.slot(trace_.label(span).role);
     if (slot != nullptr && *slot == nullptr) *slot = &span;
@@ -96,7 +96,8 @@ class SiteFinder {
     Site site{.owner = owner == nullptr ? kNoIndex : owner->label, .stack = frames_.stack_at(ref.time)};
     if (records[ref.index].stack != 0) {
       site.stack = stacks().adopt(trace_, records[ref.index].stack);
-    } else if (site.stack == StackId::kEmpty && owner != nullptr) {
+    } else if (site.stack == StackId::kEmpty && owner != nullptr &&
+               trace_.label(*owner).call_stack != StringId::kEmpty) {
       site.stack = stacks().parse(trace_.strings[trace_.label(*owner).call_stack]);
     }
     const uint32_t free = shared_.frees[ref.device][ref.index];
@@ -190,10 +191,9 @@ Ownership::Ownership(const Trace& source) : trace(source) {
       std::vector<uint32_t>& frees = shared.frees.emplace_back(memory.records.size(), kNoIndex);
       for (const Block& block : devices.back().curve.blocks()) frees[block.allocation] = block.free;
     }
-    records.emplace(trace, TimeRange{});
   };
   tbb::parallel_invoke(
-      follow_devices, [&] { passes = find_backward_passes(trace); },
+      follow_devices, [&] { records.emplace(trace, TimeRange{}); }, [&] { passes = find_backward_passes(trace); },
       [&] { forward = find_forward_stacks(trace, stacks); });
   for (const std::vector<BackwardPass>& own : passes) {
     for (const BackwardPass& pass : own) {

@@ -141,19 +141,22 @@ class ThreadSweep {
     if (shared_.options.stop.stop_requested()) throw Cancelled();
     pass_time(span.start);
     const Label& label = trace_.label(span);
-    const Call* parent = open_.innermost();
-    Call call{.span = &span,
-              .is_folded = parent != nullptr && &span != shared_.options.focus && folds_into(span, *parent->span)};
+    Call& call = open_.open(span.end);
+    const Call* parent = open_.parent();
+    call.span = &span;
+    call.is_folded = parent != nullptr && &span != shared_.options.focus && folds_into(span, *parent->span);
     call.row = call.is_folded ? parent->row : count_call(span);
     count_flops(label, call, parent);
     call.launcher = label.kind == SpanKind::kRuntimeCall && parent != nullptr ? parent->launcher : call.row;
     call.cpu = cpu_.now();
     call.device = device_.now();
     if (Activity& activity = shared_.activity.enter(call.row); activity.open_spans++ == 0) {
-      activity.since = {now_, device_time_, call.cpu, call.device};
+      activity.since.time = now_;
+      activity.since.device_time = device_time_;
+      activity.since.cpu = cpu_.now();
+      activity.since.device = device_.now();
     }
     charge_launches(index, call);
-    open_.open(span.end, call);
     last_opened_ = &span;
   }
 

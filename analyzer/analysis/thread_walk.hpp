@@ -23,7 +23,7 @@ class RecordsByTrack {
   }
 
  private:
-  std::vector<RecordRef> records_;
+  std::pmr::vector<RecordRef> records_{huge_page_resource()};
   std::vector<size_t> starts_;
 };
 
@@ -34,14 +34,17 @@ class OpenSpans {
   /// The latest-started open span's state, or null.
   State* innermost() { return entries_.empty() ? nullptr : &entries_.back().state; }
 
-  void open(Nanoseconds end, const State& state) {
-    const Ending ending{end, entries_.size()};
-    entries_.push_back({state, true});
+  /// The same for the one before that, straight after `open`.
+  State* parent() { return entries_.size() < 2 ? nullptr : &entries_[entries_.size() - 2].state; }
+
+  /// Gives a new state to fill in.
+  State& open(Nanoseconds end) {
     if (nested_.empty() || end <= nested_.back().time) {
-      nested_.push_back(ending);
+      nested_.emplace_back(end, entries_.size());
     } else {
-      crossing_.push(ending);
+      crossing_.emplace(end, entries_.size());
     }
+    return entries_.emplace_back().state;
   }
 
   /// Calls `on_close(state, end)` for each span that ends at or before `time`, earliest end first. During the call the
@@ -61,12 +64,14 @@ class OpenSpans {
 
  private:
   struct Entry {
-    State state;
-    bool is_open;
+    State state{};
+    bool is_open = true;
   };
   struct Ending {
     Nanoseconds time;
     size_t entry;
+
+    Ending(Nanoseconds end, size_t place) : time(end), entry(place) {}
 
     /// The greater one closes first.
     bool operator<(const Ending& other) const { return time != other.time ? time > other.time : entry < other.entry; }

@@ -29,7 +29,7 @@ void renumber(const Event& event, const Renumbering& ids, std::vector<Replacemen
     if (!id.empty()) replacements.emplace_back(id, ids.id(id));
   }
   const auto gpu = [&](std::string_view own) {
-    return std::to_string(ids.placement().gpu(static_cast<int32_t>(chrome::parse_integer(own).value_or(0))));
+    return std::to_string(ids.placement().gpu(static_cast<int32_t>(chrome::integer_or(own, 0))));
   };
   if (chrome::parse_integer(args.device)) replacements.emplace_back(args.device, gpu(args.device));
   if (args.device.empty() && !args.correlation.empty() &&
@@ -113,11 +113,11 @@ class CopyBatch : public chrome::EventBatch {
 
   void add(const Event& event) override {
     if (event.ph.empty() || event.cat == chrome::kDerivedCategory) return;
-    const std::optional<Nanoseconds> time = chrome::parse_time(event.ts);
+    const Nanoseconds time = chrome::parse_time(event.ts);
     if (event.phase() == 'M') {
       if (keeps_metadata(event)) append_event(text_, event, copy_.ids);
-    } else if (time) {
-      copy_.trims() ? add_trimmed(event, *time) : add_whole(event, *time);
+    } else if (time != kAbsent) {
+      copy_.trims() ? add_trimmed(event, time) : add_whole(event, time);
     }
   }
 
@@ -146,8 +146,8 @@ class CopyBatch : public chrome::EventBatch {
     if (!is_plain_number(event.ts) || copy_.ids.placement().shift != 0)
       replacements.emplace_back(event.ts, copy_.time(time));
     if (!is_plain_number(event.dur)) {
-      if (const auto duration = chrome::parse_time(event.dur))
-        replacements.emplace_back(event.dur, microseconds(*duration));
+      if (const Nanoseconds duration = chrome::parse_time(event.dur); duration != kAbsent)
+        replacements.emplace_back(event.dur, microseconds(duration));
     }
     append_event(text_, event, copy_.ids, std::move(replacements));
   }

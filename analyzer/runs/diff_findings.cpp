@@ -51,22 +51,21 @@ bool stands_out(const Change& change, Nanoseconds whole) {
 }
 
 void add_time(const Diff& diff, Findings& findings) {
-  constexpr int kMostRows = 2;
+  constexpr int kMostEachWay = 2;
   const Change& time = diff.time;
   if (time.is_noise() != true && std::abs(time.difference()) > time.before / 20) {
     findings.push_back(fmt::format("The {} {}.", diff.is_per_step ? "step time" : "length of the trace",
                                    describe_change(time.before, time.after, format_time)));
   }
-  for (int named = 0; const RowChange& row : diff.rows) {
+  for (std::array<int, 2> named{}; const RowChange& row : diff.rows) {
     const SelfFigure figure = row.leading_time();
-    if (!stands_out(row[figure], time.before)) continue;
+    if (!stands_out(row[figure], time.before) || ++named[row[figure].difference() > 0 ? 1 : 0] > kMostEachWay) continue;
     const std::string name = shorten(row.key.name, kFindingNameWidth);
     const std::string_view note =
         row.presence == Presence::kBoth ? "" : (row.presence == Presence::kAdded ? " is new" : " is gone");
     findings.push_back(fmt::format(
         "{}{}: its {} time{} {}.", name, note, figure == SelfFigure::kCpuTime ? "self CPU" : "GPU",
         diff.is_per_step ? " per step" : "", describe_change(row[figure].before, row[figure].after, format_time)));
-    if (++named == kMostRows) break;
   }
 }
 

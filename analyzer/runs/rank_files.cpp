@@ -84,7 +84,8 @@ RankFiles read_ranks(const std::vector<std::filesystem::path>& paths, const Load
       throw Error(fmt::format("{}: {}", path.string(), error.what()));
     }
   }
-  if (files.paths.empty()) throw Error("found no trace of a rank; " + files.skipped.front());
+  if (files.paths.empty())
+    throw Error(fmt::format("found no trace of a rank, so name single files; left out {}", files.skipped.front()));
   return files;
 }
 

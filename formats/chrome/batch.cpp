@@ -57,14 +57,14 @@ int64_t hashed_id(const Event& event) {
   return static_cast<int64_t>(hash(json::unquoted(id), scope));
 }
 
-[[gnu::always_inline]] inline std::optional<int64_t> parse_size(std::string_view value) {
-  const std::optional<int64_t> size = parse_integer(value);
-  return size && -kLargestSize < *size && *size < kLargestSize ? size : std::nullopt;
+int64_t parse_size(std::string_view value) {
+  const int64_t size = integer_or(value, kAbsent);
+  return -kLargestSize < size && size < kLargestSize ? size : kAbsent;
 }
 
 /// Addresses may lie above the largest signed integer.
 int64_t parse_address(std::string_view value) {
-  if (const std::optional<int64_t> address = parse_integer(value)) return *address;
+  if (const int64_t address = integer_or(value, kAbsent); address != kAbsent) return address;
   return value.empty() || value == "null" ? kAbsent : static_cast<int64_t>(hash(value, 0));
 }
 
@@ -89,12 +89,12 @@ class ModelBatch : public EventBatch {
     ++out_.events;
     if (event.phase() == 'M') {
       out_.metadata.push_back(event);
-    } else if (const std::optional<Nanoseconds> time = parse_time(event.ts); !time) {
+    } else if (const Nanoseconds time = parse_time(event.ts); time == kAbsent) {
       out_.notices.add(NoticeKind::kUnusableTime, event.offset);
     } else if (is_memory_event(event)) {
-      add_record(event, *time);
+      add_record(event, time);
     } else {
-      add_timed(event, *time);
+      add_timed(event, time);
     }
   }
 
@@ -125,21 +125,28 @@ class ModelBatch : public EventBatch {
   }
 
   BatchContents::SpanEvent& add_edge(const Event& event, Nanoseconds time, TrackIndex track, bool is_end) {
-    const Span span{time, kAwaitsEnd, event.offset, parse_integer(event.known.correlation).value_or(0), label_of(event),
-                    true};
-    out_.spans.push_back({span, parse_integer(event.known.external_id).value_or(0),
-                          parse_size(event.known.bytes).value_or(kAbsent), track, is_end});
-    return out_.spans.back();
+    BatchContents::SpanEvent& added = out_.spans.emplace_back();  // Filled in place, which spares a copy.
+    added.span.start = time;
+    added.span.end = kAwaitsEnd;
+    added.span.offset = event.offset;
+    added.span.link = integer_or(event.known.correlation, 0);
+    added.span.label = label_of(event);
+    added.span.unfinished = true;
+    added.external_id = integer_or(event.known.external_id, 0);
+    added.bytes = parse_size(event.known.bytes);
+    added.track = track;
+    added.is_end = is_end;
+    return added;
   }
 
   void add_complete(const Event& event, Nanoseconds time) {
     constexpr Nanoseconds kUnfinishedMark = -1000;
     Span& span = add_edge(event, time, thread_of(event), false).span;
-    const std::optional<Nanoseconds> duration = parse_time(event.dur);
+    const Nanoseconds duration = parse_time(event.dur);
     span.end = time;
     span.unfinished = event.dur.empty() || duration == kUnfinishedMark;
-    if (duration && *duration >= 0 && *duration <= kLongestSpan) {
-      span.end += *duration;
+    if (duration >= 0 && duration <= kLongestSpan) {
+      span.end += duration;
       span.unfinished = event.known.finished == "false";
     } else if (!span.unfinished) {
       out_.notices.add(NoticeKind::kImpossibleDuration, event.offset);
@@ -151,16 +158,16 @@ class ModelBatch : public EventBatch {
     const bool out_of_memory = event.name[2] == 'O';
     out_.memory_events += out_of_memory ? 0 : 1;
     const std::optional<Device> device = memory_device(args);
-    const std::optional<int64_t> bytes = parse_size(args.bytes);
-    if (!device || !bytes) {
-      out_.notices.add(bytes ? NoticeKind::kOtherDeviceMemory : NoticeKind::kUnusableRecord, event.offset);
+    const int64_t bytes = parse_size(args.bytes);
+    if (!device || bytes == kAbsent) {
+      out_.notices.add(bytes != kAbsent ? NoticeKind::kOtherDeviceMemory : NoticeKind::kUnusableRecord, event.offset);
       return;
     }
     const MemoryRecord record{time,
-                              *bytes,
+                              bytes,
                               parse_address(args.address),
-                              parse_size(args.total_allocated).value_or(kAbsent),
-                              parse_size(args.total_reserved).value_or(kAbsent),
+                              parse_size(args.total_allocated),
+                              parse_size(args.total_reserved),
                               thread_of(event),
                               out_of_memory};
     out_.records.push_back({record, *device});
@@ -199,9 +206,8 @@ class ModelBatch : public EventBatch {
 
 std::optional<Device> memory_device(const KnownArgs& args) {
   if (!args.device_name.empty()) return Device{Device::kCustom, args.device_name};
-  const auto number =
-      static_cast<int32_t>(std::clamp<int64_t>(parse_integer(args.device_id).value_or(0), 0, kMostDevices));
-  switch (parse_integer(args.device_type).value_or(0)) {  // c10::DeviceType
+  const auto number = static_cast<int32_t>(std::clamp<int64_t>(integer_or(args.device_id, 0), 0, kMostDevices));
+  switch (integer_or(args.device_type, 0)) {  // c10::DeviceType
     case 0:
     case 2:
     case 5: return Device{};

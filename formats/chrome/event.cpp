@@ -3,6 +3,8 @@
 namespace peakscope::chrome {
 namespace {
 
+constinit KnownArgs no_args;  // Not const, so that copying it is not turned into clearing.
+
 /// Compares with a length known at compile time, which becomes one or two integer comparisons.
 template <size_t kSize>
 [[gnu::always_inline]] inline bool is(std::string_view key, const char (&literal)[kSize]) {
@@ -54,8 +56,10 @@ template <typename Fields>
 
 [[gnu::flatten]] void parse_event(json::Tokens& cursor, Event& event) {
   json::Tokens tokens = cursor;  // A local copy stays in registers.
-  static constexpr Event kBlank;
-  event = kBlank;
+  // Field by field, since GCC clears a whole struct of this size with an instruction that is slow to start.
+  if (event.args.data() != nullptr) event.known = no_args;
+  event.ph = event.name = event.cat = event.pid = event.tid = event.ts = event.dur = event.id = event.id2 =
+      event.args = {};
   const size_t start = tokens.position();
   tokens.take_object([&](std::string_view key) {
     if (is(key, "args") && tokens.peek() == '{') {

@@ -26,14 +26,18 @@ struct Event {
   char phase() const { return ph.size() == 3 ? ph[1] : '\0'; }
 };
 
-/// Microseconds, as a number or a string, to nanoseconds.
-[[gnu::always_inline]] inline std::optional<Nanoseconds> parse_time(std::string_view value) {
-  const std::optional<int64_t> time = json::parse_scaled<3>(json::unquoted(value));
-  return time && TimeRange{}.contains(*time) ? time : std::nullopt;
+/// Microseconds, as a number or a string, to nanoseconds. kAbsent if it is no usable time.
+inline Nanoseconds parse_time(std::string_view value) {
+  const int64_t time = json::scaled_or<3>(json::unquoted(value), kAbsent);
+  return TimeRange{}.contains(time) ? time : kAbsent;
 }
 
-[[gnu::always_inline]] inline std::optional<int64_t> parse_integer(std::string_view value) {
-  return value.empty() ? std::nullopt : json::parse_integer(json::unquoted(value));
+inline int64_t integer_or(std::string_view value, int64_t fallback) {
+  return value.empty() ? fallback : json::scaled_or<0>(json::unquoted(value), fallback);
+}
+
+inline std::optional<int64_t> parse_integer(std::string_view value) {
+  return json::parse_integer(json::unquoted(value));
 }
 
 /// The text of a string value, or the source of any other.
@@ -42,7 +46,7 @@ inline StringId intern_value(std::string_view value, StringPool& strings) {
                                                     : strings.intern(json::decode(value));
 }
 
-/// Takes the event at the cursor. Throws json::Malformed.
+/// Takes the event at the cursor. Throws json::Malformed, after which `event` cannot be used again.
 void parse_event(json::Tokens& cursor, Event& event);
 
 }  // namespace peakscope::chrome

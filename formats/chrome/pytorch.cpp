@@ -79,8 +79,7 @@ Label make_label(StringId name_id, const LabelSource& source, StringPool& string
   if (label.role == Role::kCollective && !source.group_name.empty())
     label.process_group = strings.intern(json::decode(source.group_name) + ' ' + json::decode(source.group_ranks));
   if (is_device_work(label.kind) || label.kind == SpanKind::kDeviceMarker) {
-    label.device.number =
-        static_cast<int32_t>(std::clamp<int64_t>(parse_integer(source.device).value_or(0), 0, INT32_MAX));
+    label.device.number = static_cast<int32_t>(std::clamp<int64_t>(integer_or(source.device, 0), 0, INT32_MAX));
   }
   if (!source.input_dims.empty()) {
     const Shapes shapes = parse_shapes(source.input_dims);

@@ -137,7 +137,7 @@ class TraceBuilder {
   void add_metadata(const Event& event) {
     if (event.name == kBaselineName) {
       const std::optional<Device> device = memory_device(event.known);
-      const int64_t bytes = parse_integer(event.known.bytes).value_or(0);
+      const int64_t bytes = integer_or(event.known.bytes, 0);
       if (device) memory_of(*device).stated_baseline = std::clamp<int64_t>(bytes, 0, kLargestSize);
       return;
     }

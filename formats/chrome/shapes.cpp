@@ -21,7 +21,7 @@ Shapes parse_shapes(std::string_view input_dims) {
   json::for_each_element(input_dims, [&](std::string_view input) {
     Shape& shape = shapes.emplace_back();
     if (!input.starts_with('[') || input.find('[', 1) != std::string_view::npos) return;
-    json::for_each_element(input, [&](std::string_view size) { shape.push_back(parse_integer(size).value_or(-1)); });
+    json::for_each_element(input, [&](std::string_view size) { shape.push_back(integer_or(size, -1)); });
   });
   return shapes;
 }

@@ -17,7 +17,7 @@ bool is_named_like_trace(const fs::path& path) {
   const std::string name = absl::AsciiStrToLower(path.filename().string());
   const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
   const bool is_just_compressed = (name.ends_with(".gz") || name.ends_with(".zst")) && !path.stem().has_extension();
-  return !name.starts_with('.') && !has(".jsonl") &&
+  return !has(".jsonl") &&
          (is_just_compressed || has(".json") || has(".trace") || has(".pickle") || has(".pkl") || has(".pks"));
 }
 
@@ -36,8 +36,13 @@ std::vector<fs::path> find_traces(const std::vector<fs::path>& paths) {
       continue;
     }
     std::set<fs::path> found;
-    for (const auto& entry : fs::recursive_directory_iterator(path, fs::directory_options::skip_permission_denied)) {
-      if (std::error_code broken; entry.is_regular_file(broken) && is_named_like_trace(entry)) found.insert(entry);
+    for (fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied), end; entry != end;
+         ++entry) {
+      if (entry->path().filename().string().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (std::error_code broken; entry->is_regular_file(broken) && is_named_like_trace(*entry)) {
+        found.insert(*entry);
+      }
     }
     if (found.empty())
       throw Error(fmt::format("{}: no .json, .trace, .pks or .pickle file in this folder", path.string()));

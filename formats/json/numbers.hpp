@@ -41,9 +41,9 @@ std::optional<int64_t> parse_any_decimal(std::string_view text, int decimals);
 }  // namespace detail
 
 /// The decimal number in `text` times 10^`kDecimals`, exactly, rounded half away from zero.
-/// Empty if it is no number or does not fit.
+/// `fallback` if it is no number or does not fit. Hot paths call this, because GCC copies an optional through memory.
 template <int kDecimals>
-[[gnu::always_inline]] inline std::optional<int64_t> parse_scaled(std::string_view text) {
+[[gnu::always_inline]] inline int64_t scaled_or(std::string_view text, int64_t fallback) {
   constexpr int kSafeDigits = 19;
   const char* const end = text.data() + text.size();
   const bool negative = text.starts_with('-');
@@ -56,9 +56,15 @@ template <int kDecimals>
     value = (value * 10) + (next != end && detail::is_digit(*next) ? static_cast<uint64_t>(*next++ - '0') : 0);
   }
   if (next != end || whole_digits == 0 || whole_digits + kDecimals > kSafeDigits || value > INT64_MAX) [[unlikely]] {
-    return text.empty() ? std::nullopt : detail::parse_any_decimal(text, kDecimals);
+    return text.empty() ? fallback : detail::parse_any_decimal(text, kDecimals).value_or(fallback);
   }
   return negative ? -static_cast<int64_t>(value) : static_cast<int64_t>(value);
+}
+
+template <int kDecimals>
+std::optional<int64_t> parse_scaled(std::string_view text) {
+  const int64_t value = scaled_or<kDecimals>(text, INT64_MIN);
+  return value == INT64_MIN ? std::nullopt : std::optional(value);
 }
 
 inline std::optional<int64_t> parse_integer(std::string_view text) { return parse_scaled<0>(text); }

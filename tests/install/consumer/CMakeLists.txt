@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
 project(Consumer LANGUAGES CXX)
-find_package(Peakscope 0.1 REQUIRED)
+find_package(Peakscope 0.2 REQUIRED)
 add_executable(consumer consumer.cpp)
 target_link_libraries(consumer PRIVATE Peakscope::capture)
