@@ -11,11 +11,11 @@
 namespace peakscope::capture {
 namespace {
 
-std::atomic<const CudaModule*> module = nullptr;
+std::atomic<const CudaModule*> registered_module = nullptr;
 
 std::string module_path() {
   Dl_info own{};
-  const std::string path = dladdr(&module, &own) != 0 ? own.dli_fname : "";
+  const std::string path = dladdr(&registered_module, &own) != 0 ? own.dli_fname : "";
   return path.substr(0, path.rfind('/') + 1) + kCudaLibrary;
 }
 
@@ -24,10 +24,10 @@ std::string module_path() {
 const CudaModule* load_cuda_module() {
   const Inside inside;
   dlopen(module_path().c_str(), RTLD_NOW | RTLD_LOCAL);  // It registers itself.
-  return module;
+  return registered_module;
 }
 
-const CudaModule* cuda_module() { return module.load(std::memory_order_acquire); }
+const CudaModule* cuda_module() { return registered_module.load(std::memory_order_acquire); }
 
 void invite_nvtx() {
   const Inside inside;
@@ -43,7 +43,7 @@ bool nvtx_reports_here() {
 
 using namespace peakscope::capture;
 
-void peakscope_register_cuda(const CudaModule* registered) { module = registered; }
+void peakscope_register_cuda(const CudaModule* registered) { registered_module = registered; }
 
 // NVTX may give 0 for a range, which to our callers means none.
 uint64_t peakscope_nvtx_start(uint32_t name) {

@@ -111,9 +111,9 @@ uint32_t define_frame(uintptr_t address, uint32_t parent, uint64_t hash) {
 
 uint32_t define_frames(std::span<const uintptr_t> frames, uint64_t hash) {
   uint32_t parent = 0;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const uint32_t known = frame_ids.find(hash = mix(hash, *frame));
-    parent = known != 0 ? known : define_frame(*frame, parent, hash);
+  for (size_t outer = frames.size(); outer > 0; --outer) {
+    const uint32_t known = frame_ids.find(hash = mix(hash, frames[outer - 1]));
+    parent = known != 0 ? known : define_frame(frames[outer - 1], parent, hash);
     if (parent == 0) break;
   }
   return parent;

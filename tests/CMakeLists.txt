@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 add_library(test_support STATIC unit/support.cpp unit/random_trace.cpp)
-target_compile_definitions(test_support PRIVATE PEAKSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC PEAKSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC peakscope_analyzer GTest::gmock)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*_test.cpp)

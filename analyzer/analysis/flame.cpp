@@ -80,6 +80,7 @@ std::vector<bool> find_wide_names(const Trace& trace, TimeRange range) {
     }
   }
   std::vector<bool> is_wide;
+  is_wide.reserve(times.size());
   for (const Nanoseconds time : times) is_wide.push_back(time >= total / kNarrowestShare);
   return is_wide;
 }

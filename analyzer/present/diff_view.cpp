@@ -6,9 +6,9 @@ namespace peakscope {
 namespace {
 
 using enum Unit;
-using Row = std::vector<Cell>;
+using Cells = std::vector<Cell>;
 
-void add_change(Row& row, const Change& change) {
+void add_change(Cells& row, const Change& change) {
   row.insert(row.end(), {change.before, change.after, change.difference()});
 }
 
@@ -17,7 +17,7 @@ Cell noise_of(const Change& change) {
   return !is_noise ? "" : (*is_noise ? "true" : "false");
 }
 
-Row named_row(const RowChange& change) {
+Cells named_row(const RowChange& change) {
   constexpr std::array kPresences = {"changed", "added", "removed"};
   const auto& [name, group, is_device] = change.key;
   return {std::string(name), std::string(group), is_device ? "device" : "host",
@@ -35,7 +35,7 @@ Grid rows_of(std::span<const RowChange> changes) {
     grid.fields.push_back({key, "", kCount});
   }
   for (const RowChange& change : changes) {
-    Row& row = grid.rows.emplace_back(named_row(change));
+    Cells& row = grid.rows.emplace_back(named_row(change));
     row.push_back(noise_of(change[change.leading_time()]));
     for (const Change& figure : change.figures) add_change(row, figure);
   }
@@ -64,7 +64,7 @@ Section leading_changes(const Diff& diff, Unit unit, size_t most_rows) {
   for (const auto& [order, pointer] : std::span(changes).first(std::min(changes.size(), most_rows))) {
     const RowChange& change = *pointer;
     const SelfFigure figure = is_time ? change.leading_time() : change.leading_memory();
-    Row& row = grid.rows.emplace_back(named_row(change));
+    Cells& row = grid.rows.emplace_back(named_row(change));
     row[2] = figure == SelfFigure::kCpuTime || figure == SelfFigure::kCpuMemory ? "CPU" : "GPU";
     if (change.presence == Presence::kBoth) row[3] = is_time && change[figure].is_noise() == true ? "noise" : "";
     add_change(row, change[figure]);
@@ -87,7 +87,7 @@ Grid devices_of(const Diff& diff) {
                        {"leak_bytes_per_step_after", "Leak/step after", kBytes, 6},
                        {"leak_bytes_per_step_change", "", kByteChange}}};
   for (const DeviceChange& device : diff.devices) {
-    Row& row = grid.rows.emplace_back(1, device.name());
+    Cells& row = grid.rows.emplace_back(1, device.name());
     for (const auto figure : {&DeviceProfile::peak, &DeviceProfile::peak_reserved, &DeviceProfile::leak_per_step})
       add_change(row, device.change(figure));
   }
@@ -102,7 +102,7 @@ Grid shares_of(const Diff& diff, std::vector<ShareChange> DeviceChange::* shares
                        {"bytes_change", "Change", kByteChange, 9}}};
   for (const DeviceChange& device : diff.devices) {
     for (const auto& [name, bytes] : device.*shares)
-      add_change(grid.rows.emplace_back(Row{device.name(), name}), bytes);
+      add_change(grid.rows.emplace_back(Cells{device.name(), name}), bytes);
   }
   return grid;
 }

@@ -56,6 +56,7 @@ Grid gpu_times_of(const RankComparison& comparison) {
 std::string why_late(const RankComparison& comparison, size_t late) {
   const auto excess_of = [&](Nanoseconds GpuTime::* part) {
     std::vector<Nanoseconds> others;
+    others.reserve(comparison.ranks.size());
     for (const RankSummary& rank : comparison.ranks) others.push_back(rank.gpu.*part);
     others.erase(others.begin() + static_cast<ptrdiff_t>(late));
     return comparison.ranks[late].gpu.*part - median(std::move(others));

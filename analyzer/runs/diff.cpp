@@ -59,6 +59,7 @@ std::vector<ShareChange> compare_shares(const std::vector<Share>& before, const 
 std::vector<DeviceChange> compare_devices(const Profile& before, const Profile& after) {
   std::vector<std::string> slots = device_slots(after);
   std::vector<DeviceChange> devices;
+  devices.reserve(after.devices.size());
   for (const DeviceProfile& device : after.devices) devices.push_back({.after = &device});
   for (size_t index = 0; const std::string& slot : device_slots(before)) {
     const auto place = static_cast<size_t>(std::ranges::find(slots, slot) - slots.begin());

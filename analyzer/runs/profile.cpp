@@ -68,6 +68,7 @@ class StepLedger {
     std::array<Typical, kSelfFigures> typical;
     for (size_t figure = 0; figure < kSelfFigures; ++figure) {
       std::vector<int64_t> values;
+      values.reserve(by_step.size());
       for (const auto& [step, figures] : by_step) values.push_back(figures[figure]);
       typical[figure] = (is_regular ? median_of : mean_of)(std::move(values), steps);
     }

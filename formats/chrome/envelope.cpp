@@ -10,8 +10,6 @@
 namespace peakscope::chrome {
 namespace {
 
-using Outcome = json::Repairer::Outcome;
-constexpr size_t kNowhere = std::string_view::npos;
 using json::kSpace;
 constexpr std::string_view kEventsKey = "traceEvents";
 

@@ -8,7 +8,6 @@
 namespace peakscope::chrome {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 using json::follows_an_object;
 using json::kSpace;
 
@@ -123,7 +122,6 @@ bool Window::take_separator(size_t& at) {
 
 /// The slow path: copies every complete event to `repaired_` in the form that the fast path takes.
 void Window::repair() {
-  using Outcome = json::Repairer::Outcome;
   constexpr size_t kMostPasses = 16;
   size_t spent = 0;
   const std::string_view view = text.view();

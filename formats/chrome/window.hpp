@@ -4,8 +4,12 @@
 #include <memory>
 
 #include "formats/chrome/event.hpp"
+#include "formats/json/repair.hpp"
 
 namespace peakscope::chrome {
+
+using Outcome = json::Repairer::Outcome;
+constexpr size_t kNowhere = std::string_view::npos;
 
 /// Collects the events of one window, on any thread, without touching anything shared.
 class EventBatch {

@@ -46,8 +46,8 @@ InputFile::InputFile(const std::filesystem::path& path)
 }
 
 void InputFile::spool_until(uint64_t offset) {
-  constexpr size_t kChunk = size_t{64} << 10;
-  std::vector<char> chunk(kChunk);
+  constexpr size_t kSpoolBytes = size_t{64} << 10;
+  std::vector<char> chunk(kSpoolBytes);
   while (spooled_ < offset && std::feof(pipe_.get()) == 0) {
     const size_t size = std::fread(chunk.data(), 1, chunk.size(), pipe_.get());
     if (std::ferror(pipe_.get()) != 0) throw_system_error("cannot read");

@@ -85,7 +85,7 @@ def use_cmake_package(run, prefix, command):
         env=os.environ,
     )
     run("cmake", "--build", "consumer", env=os.environ)
-    run("consumer/consumer")
+    run(command, "record", "-o", "consumer.pks", "--", "consumer/consumer")
     assert json.loads(run(command, "table", "consumer.pks", "--format", "json"))["rows"][0]["name"] == "consume"
 
 

@@ -1,6 +1,3 @@
 #include <peakscope/capture.hpp>
 
-int main() {
-  const peakscope::Session session({"consumer.pks"});
-  PEAKSCOPE_SCOPE("consume");
-}
+int main() { PEAKSCOPE_SCOPE("consume"); }
