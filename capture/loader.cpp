@@ -41,31 +41,37 @@ void LoaderUse::after_fork(bool in_child) {
 #if __GLIBC_PREREQ(2, 35)
 
 // NOLINTBEGIN(performance-no-int-to-ptr)
-std::optional<dl_phdr_info> find_module(uintptr_t address) {
+std::optional<Module> find_module(uintptr_t address) {
   dl_find_object found{};
   if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return std::nullopt;
   const link_map& map = *found.dlfo_link_map;
   if (map.l_name[0] == '\0') {  // The program's own mapping may have gaps, so its start says nothing.
-    return dl_phdr_info{map.l_addr, "", reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)),
-                        static_cast<ElfW(Half)>(getauxval(AT_PHNUM))};
+    return Module{{map.l_addr, "", reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)),
+                   static_cast<ElfW(Half)>(getauxval(AT_PHNUM))},
+                  &map};
   }
   const auto* start = static_cast<const char*>(found.dlfo_map_start);
   if (std::memcmp(start, ELFMAG, SELFMAG) != 0) return std::nullopt;
   const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(start);
-  return dl_phdr_info{map.l_addr, map.l_name, reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff),
-                      header.e_phnum};
+  return Module{{map.l_addr, map.l_name, reinterpret_cast<const ElfW(Phdr)*>(start + header.e_phoff), header.e_phnum},
+                &map};
+}
+
+const void* identify_module(uintptr_t address) {
+  dl_find_object found{};
+  return _dl_find_object(reinterpret_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
 #else
 
-std::optional<dl_phdr_info> find_module(uintptr_t address) {
-  std::optional<dl_phdr_info> found;
+std::optional<Module> find_module(uintptr_t address) {
+  std::optional<Module> found;
   auto consider = [&](const dl_phdr_info& module) {
     const auto holds = [&](const ElfW(Phdr) & segment) {
       return segment.p_type == PT_LOAD && address - module.dlpi_addr - segment.p_vaddr < segment.p_memsz;
     };
-    if (std::any_of(module.dlpi_phdr, module.dlpi_phdr + module.dlpi_phnum, holds)) found = module;
+    if (std::any_of(module.dlpi_phdr, module.dlpi_phdr + module.dlpi_phnum, holds)) found = {module, module.dlpi_name};
     return found ? 1 : 0;
   };
   const LoaderUse use;
@@ -74,6 +80,8 @@ std::optional<dl_phdr_info> find_module(uintptr_t address) {
       &consider);
   return found;
 }
+
+const void* identify_module(uintptr_t address) { return find_module(address).value_or(Module{}).identity; }
 
 #endif
 

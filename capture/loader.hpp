@@ -3,6 +3,7 @@
 
 #include <link.h>
 
+#include <cstdint>
 #include <optional>
 
 namespace peakscope::capture {
@@ -21,7 +22,15 @@ class LoaderUse {
   static void after_fork(bool in_child);
 };
 
-/// Only its address, name and program headers are filled in.
-std::optional<dl_phdr_info> find_module(uintptr_t address);
+struct Module {
+  dl_phdr_info headers;  ///< Only the address, the name and the program headers are filled in.
+  const void* identity;  ///< Tells one loading from the next.
+};
+
+/// For an address that cannot be unloaded meanwhile, such as one on this thread's stack.
+std::optional<Module> find_module(uintptr_t address);
+
+/// For any address: it reads nothing of the module. Null if there is none.
+const void* identify_module(uintptr_t address);
 
 }  // namespace peakscope::capture

@@ -12,8 +12,8 @@ namespace peakscope::capture {
 namespace {
 
 struct Seen {
-  const char* name = nullptr;  ///< The loader's own copy, which tells one loading from the next.
-  uint32_t file = 0;           ///< The latest that defines it.
+  const void* identity = nullptr;
+  uint32_t file = 0;  ///< The latest that defines it.
 };
 
 struct SeenModules {
@@ -79,14 +79,14 @@ void define_module(const dl_phdr_info& module) {
 void forget_unloaded_modules() {
   auto& by_start = immortal<SeenModules>().by_start;
   for (uintptr_t start = 0;; ++start) {
-    const char* name = nullptr;
+    const void* identity = nullptr;
     {
       const Recorder::Lock lock;
       const auto next = by_start.lower_bound(start);
       if (next == by_start.end()) return;
-      std::tie(start, name) = std::pair(next->first, next->second.name);
+      std::tie(start, identity) = std::pair(next->first, next->second.identity);
     }
-    if (const std::optional<dl_phdr_info> now = find_module(start); now && now->dlpi_name == name) continue;
+    if (identify_module(start) == identity) continue;
     const Recorder::Lock lock;
     by_start.erase(start);
     ++unloads;
@@ -98,13 +98,13 @@ auto* const next_dlclose = reinterpret_cast<int (*)(void*)>(dlsym(RTLD_NEXT, "dl
 
 }  // namespace
 
-void note_module(const std::optional<dl_phdr_info>& module) {
+void note_module(const std::optional<Module>& module) {
   if (!module) return;
-  Seen& seen = immortal<SeenModules>().by_start[extent_of(*module).start];
-  const bool is_defined = seen.name == module->dlpi_name && seen.file == current_file;
+  Seen& seen = immortal<SeenModules>().by_start[extent_of(module->headers).start];
+  const bool is_defined = seen.identity == module->identity && seen.file == current_file;
   if (is_defined || !Recorder::get().open_file()) return;
-  seen = {module->dlpi_name, current_file};
-  define_module(*module);
+  seen = {module->identity, current_file};
+  define_module(module->headers);
 }
 
 }  // namespace peakscope::capture

@@ -11,6 +11,6 @@ namespace peakscope::capture {
 inline std::atomic<uint32_t> unloads = 0;
 
 /// Notes a program or library, and defines it in the open file if that lacks it. Needs the lock.
-void note_module(const std::optional<dl_phdr_info>& module);
+void note_module(const std::optional<Module>& module);
 
 }  // namespace peakscope::capture

@@ -1,8 +1,5 @@
 # What is installed besides the capture libraries, and the .deb of it all.
 
-include(CMakePackageConfigHelpers)
-write_basic_package_version_file(PeakscopeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/PeakscopeConfigVersion.cmake DESTINATION lib/cmake/Peakscope)
 install(TARGETS peakscope RUNTIME DESTINATION bin)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME peakscope)
 install(FILES NOTICE.md DESTINATION share/doc/peakscope RENAME copyright)
@@ -10,7 +7,7 @@ if(SKBUILD)
   return()
 endif()
 
-install(FILES README.md CHANGELOG.md DESTINATION share/doc/peakscope)
+install(FILES README.md CHANGELOG.md NOTICE.md DESTINATION share/doc/peakscope)
 install(DIRECTORY docs DESTINATION share/doc/peakscope)
 if(PEAKSCOPE_GUI)
   install(TARGETS peakscope-gui RUNTIME DESTINATION bin)

@@ -13,4 +13,7 @@ if spec is None or spec.origin is None:
 for number in (signal.SIGPIPE, signal.SIGXFSZ):
     signal.signal(number, signal.SIG_DFL)
 program = os.path.join(os.path.dirname(spec.origin), "bin", "peakscope")
-os.execv(program, [program, *sys.argv[1:]])
+# Python also sets LC_CTYPE under the C locale, so the environment is taken as it was given.
+with open("/proc/self/environ", "rb") as given:
+    settings = (entry.partition(b"=") for entry in given.read().split(b"\0"))
+    os.execve(program, [program, *sys.argv[1:]], {name: value for name, _, value in settings if name})

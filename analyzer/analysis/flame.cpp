@@ -10,6 +10,7 @@ namespace {
 
 using NodeIndex = uint32_t;
 constexpr NodeIndex kRoot = 0;
+constexpr std::string_view kNarrowNames = "(many names)";
 constexpr int64_t kNarrowestShare = 500;
 
 /// Paths of names, as a tree. A parent comes before its children.
@@ -62,7 +63,7 @@ void charge(std::vector<int64_t>& sizes, NodeIndex node, int64_t amount) {
   accumulate(sizes[node], amount);
 }
 
-/// By name, whether its spans could together be wide enough to draw. Counting the others as their parent spares the
+/// By name, whether its spans could together be wide enough to draw. Taking the others as one spares the
 /// tree a node for each of millions of names, but would misplace the work that they launch.
 std::vector<bool> find_wide_names(const Trace& trace, TimeRange range) {
   constexpr size_t kManyNames = 100'000;
@@ -104,7 +105,7 @@ struct FlameSweep {
     const Label& label = trace.label(span);
     const NodeIndex parent = open_spans.innermost() != nullptr ? *open_spans.innermost() : kRoot;
     const NodeIndex node =
-        is_wide[static_cast<size_t>(label.name)] ? tree.child(parent, row_name(trace, label)) : parent;
+        tree.child(parent, is_wide[static_cast<size_t>(label.name)] ? row_name(trace, label) : kNarrowNames);
     if (!launching_nodes.empty()) launching_nodes[index] = label.kind == SpanKind::kRuntimeCall ? parent : node;
     open_spans.open(span.end) = node;
   }

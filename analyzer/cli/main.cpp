@@ -84,6 +84,7 @@ Each command has its own --help.)");
     open.callback([this] { command_ = run_open; })
         ->add_option("TRACE", arguments_.traces, "Files, or folders of ranks")
         ->type_name("");
+    open.footer("Examples:\n  peakscope open trace.json.gz\n  peakscope open new/ --before old/");
     open.add_option("--before", arguments_.before, "Compare with this earlier trace or folder")->type_name("TRACE");
   }
 

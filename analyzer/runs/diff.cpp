@@ -14,17 +14,23 @@ std::pair<bool, int64_t> importance_of(const Change& change) {
 }
 
 std::vector<RowChange> compare_rows(const RowProfiles& before, const RowProfiles& after, bool is_per_step) {
-  const auto figure_of = [&](const RowProfiles& side, size_t row, size_t figure) {
+  const auto figure_of = [&](const RowProfiles& side, size_t row, size_t figure, bool by_median) {
     if (row == side.size()) return Typical{0, is_per_step ? 0 : kAbsent};
-    return is_per_step ? side.per_step[row][figure] : Typical{side.whole[row][figure]};
+    if (!is_per_step) return Typical{side.whole[row][figure]};
+    return (by_median ? side.per_step[row].medians : side.per_step[row].means)[figure];
+  };
+  const auto is_regular = [](const RowProfiles& side, size_t row) {
+    return row >= side.per_step.size() || side.per_step[row].is_regular;
   };
   std::vector<RowChange> rows;
   const auto add = [&](size_t earlier, size_t later) {
     RowChange row{.presence = earlier == before.size()
                                   ? Presence::kAdded
                                   : (later == after.size() ? Presence::kRemoved : Presence::kBoth)};
+    const bool by_median = is_regular(before, earlier) && is_regular(after, later);
     for (size_t figure = 0; figure < kSelfFigures; ++figure)
-      row.figures[figure] = change_of(figure_of(before, earlier, figure), figure_of(after, later, figure));
+      row.figures[figure] =
+          change_of(figure_of(before, earlier, figure, by_median), figure_of(after, later, figure, by_median));
     if (std::ranges::none_of(row.figures, &Change::difference)) return;
     row.key = later == after.size() ? before.key(earlier) : after.key(later);
     rows.push_back(row);
@@ -57,11 +63,12 @@ std::vector<ShareChange> compare_shares(const std::vector<Share>& before, const 
 }
 
 std::vector<DeviceChange> compare_devices(const Profile& before, const Profile& after) {
-  std::vector<std::string> slots = device_slots(after);
+  const Pairing pairing = pairing_of(before, after);
+  std::vector<std::string> slots = device_slots(after, pairing);
   std::vector<DeviceChange> devices;
   devices.reserve(after.devices.size());
   for (const DeviceProfile& device : after.devices) devices.push_back({.after = &device});
-  for (size_t index = 0; const std::string& slot : device_slots(before)) {
+  for (size_t index = 0; const std::string& slot : device_slots(before, pairing)) {
     const auto place = static_cast<size_t>(std::ranges::find(slots, slot) - slots.begin());
     DeviceChange& device = place < slots.size() ? devices[place] : devices.emplace_back();
     device.before = &before.devices[index++];

@@ -37,8 +37,8 @@ class Trial {
 
   void compare(Gauge gauge) {
     std::set<std::string> slots;
-    for (const Run* run : {&before_, &after_}) {
-      for (const auto& [key, reading] : run->readings) {
+    for (const Readings* readings : {&earlier_, &later_}) {
+      for (const auto& [key, reading] : *readings) {
         if (key.first == gauge) slots.insert(key.second);
       }
     }
@@ -79,10 +79,10 @@ class Trial {
   void note(Outcome outcome, std::string text) { notes_[outcome].push_back(std::move(text)); }
 
   void compare(Gauge gauge, const std::string& slot) {
-    const auto earlier = before_.readings.find({gauge, slot});
-    const auto later = after_.readings.find({gauge, slot});
-    const bool has_earlier = earlier != before_.readings.end();
-    if (has_earlier && later != after_.readings.end()) return compare(gauge, earlier->second, later->second);
+    const auto earlier = earlier_.find({gauge, slot});
+    const auto later = later_.find({gauge, slot});
+    const bool has_earlier = earlier != earlier_.end();
+    if (has_earlier && later != later_.end()) return compare(gauge, earlier->second, later->second);
     const auto& [value, is_minor, place] = (has_earlier ? earlier : later)->second;
     if (is_minor) return;  // A few bytes on the CPU beside a GPU come and go between runs.
     if (gauge != limit_.gauge)
@@ -109,6 +109,10 @@ class Trial {
   const Limit& limit_;
   const Run& before_;
   const Run& after_;
+  Pairing pairing_ =
+      before_.is_folder || after_.is_folder ? Pairing::kByPeak : pairing_of(before_.profile, after_.profile);
+  const Readings& earlier_ = before_.readings.at(pairing_);
+  const Readings& later_ = after_.readings.at(pairing_);
   std::map<Outcome, std::vector<std::string>> notes_;
 };
 

@@ -23,7 +23,7 @@ Typical median_of(std::vector<int64_t> values, size_t steps) {
           steps > 1 ? percentile_of(usual, 90, nth) - percentile_of(usual, 10, nth) : kAbsent};
 }
 
-/// For work that differs from step to step, which a median would hide. A mean is surer the more steps it has.
+/// A mean is surer the more steps it has.
 Typical mean_of(std::vector<int64_t> values, size_t steps) {
   int64_t sum = 0;
   for (const int64_t value : values) accumulate(sum, value);
@@ -53,7 +53,7 @@ class StepLedger {
   }
 
   /// Of some rows taken as one.
-  std::array<Typical, kSelfFigures> per_step(std::span<const std::pair<size_t, RowIndex>> rows) const {
+  PerStep per_step(std::span<const std::pair<size_t, RowIndex>> rows) const {
     std::map<size_t, Figures> by_step;
     for (const auto& [place, row] : rows) {
       if (row >= by_row_.size()) continue;
@@ -62,15 +62,18 @@ class StepLedger {
     const size_t steps = steps_.steps.size();
     const auto calls_of = [](const auto& entry) { return entry.second[static_cast<size_t>(SelfFigure::kCalls)]; };
     const auto is_like_last = [&](const auto& entry) { return calls_of(entry) == calls_of(*by_step.rbegin()); };
-    // A first step may also set things up.
+    // A first step may also set things up, so it does not count here, nor in the mean of work that goes on.
     const bool is_regular =
         by_step.size() == steps && std::all_of(std::next(by_step.begin()), by_step.end(), is_like_last);
-    std::array<Typical, kSelfFigures> typical;
+    const size_t skipped = steps > 2 && by_step.size() > by_step.count(0) ? 1 : 0;
+    PerStep typical{.is_regular = is_regular};
     for (size_t figure = 0; figure < kSelfFigures; ++figure) {
       std::vector<int64_t> values;
       values.reserve(by_step.size());
       for (const auto& [step, figures] : by_step) values.push_back(figures[figure]);
-      typical[figure] = (is_regular ? median_of : mean_of)(std::move(values), steps);
+      typical.medians[figure] = median_of(values, steps);
+      if (skipped > 0 && by_step.contains(0)) values.erase(values.begin());
+      typical.means[figure] = mean_of(std::move(values), steps - skipped);
     }
     return typical;
   }

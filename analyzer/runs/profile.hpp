@@ -15,6 +15,12 @@ struct Typical {
 
 using Figures = std::array<int64_t, kSelfFigures>;
 
+struct PerStep {
+  std::array<Typical, kSelfFigures> medians;
+  std::array<Typical, kSelfFigures> means;
+  bool is_regular = true;  ///< Every step makes the same calls. Otherwise a median would hide some.
+};
+
 struct RowKey {
   std::string_view name;   ///< Without addresses.
   std::string_view group;  ///< Its shapes, module or stack, if grouped by those.
@@ -32,7 +38,7 @@ class RowProfiles {
   size_t place(const Row& row);
 
   Column<Figures> whole;
-  Column<std::array<Typical, kSelfFigures>> per_step;  ///< Empty without steps.
+  Column<PerStep> per_step;  ///< Empty without steps.
 
  private:
   StringPool keys_;  ///< Numbered like the rows, from 1. Each is a group, a zero, a name and a letter for its kind.

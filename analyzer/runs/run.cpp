@@ -25,15 +25,16 @@ Nanoseconds own_step_time(const Profile& profile) {
 }
 
 /// `rank` is empty for a single trace.
-void take_readings(Run& run, const Profile& profile, const std::string& rank) {
+void take_readings(Run& run, const Profile& profile, const std::string& rank, Pairing pairing) {
+  Readings& readings = run.readings[pairing];
   std::set<Gauge> gauges;
   const auto read = [&](Gauge gauge, const Reading& reading, const std::string& slot = "") {
     if (reading.value == kAbsent) return;
     gauges.insert(gauge);
-    const auto [entry, is_new] = run.readings.try_emplace({gauge, slot}, reading);
+    const auto [entry, is_new] = readings.try_emplace({gauge, slot}, reading);
     if (reading.value > entry->second.value) entry->second = reading;
   };
-  const std::vector<std::string> slots = device_slots(profile);
+  const std::vector<std::string> slots = device_slots(profile, pairing);
   for (size_t index = 0; const DeviceProfile& device : profile.devices) {
     const std::string place = device.name + (rank.empty() ? "" : " of ") + rank;
     for (const auto& [gauge, value] :
@@ -52,29 +53,41 @@ void take_readings(Run& run, const Profile& profile, const std::string& rank) {
   if (!profile.damage.empty() && run.damage.empty()) run.damage = profile.damage + (rank.empty() ? "" : " in ") + rank;
 }
 
+void take_readings(Run& run, const Profile& profile, const std::string& rank) {
+  for (const Pairing pairing : {Pairing::kByNumber, Pairing::kByPeak}) take_readings(run, profile, rank, pairing);
+}
+
+/// Among ranks that are about as slow the lowest is shown, so that noise does not choose unlike ones in two runs.
+bool is_slower(const Profile& profile, const Profile& other) {
+  const Nanoseconds margin = std::abs(own_step_time(other)) / 20;
+  return own_step_time(profile) - own_step_time(other) > (profile.rank < other.rank ? -margin : margin);
+}
+
 void add_rank(Run& run, Profile profile) {
   take_readings(run, profile, fmt::format("rank {}", profile.rank.value_or(0)));
   const bool is_first = !run.profile.rank;
   const bool is_highest = is_first || highest_peak(profile) > highest_peak(run.profile);
   if (is_highest) run.memory_rank = profile.rank;
   std::vector<DeviceProfile> devices = std::move((is_highest ? profile : run.profile).devices);
-  if (is_first || own_step_time(profile) > own_step_time(run.profile)) run.profile = std::move(profile);
+  if (is_first || is_slower(profile, run.profile)) run.profile = std::move(profile);
   run.profile.devices = std::move(devices);
 }
 
 }  // namespace
 
-std::vector<std::string> device_slots(const Profile& profile) {
+Pairing pairing_of(const Profile& before, const Profile& after) {
+  const auto has_fullest_of = [](const Profile& one, const Profile& other) {
+    return other.devices.empty() ||
+           std::ranges::count(one.devices, other.devices.front().name, &DeviceProfile::name) > 0;
+  };
+  return has_fullest_of(before, after) && has_fullest_of(after, before) ? Pairing::kByNumber : Pairing::kByPeak;
+}
+
+std::vector<std::string> device_slots(const Profile& profile, Pairing pairing) {
   std::vector<std::string> slots;
-  for (const DeviceProfile& device : profile.devices) {
-    const auto is_earlier_gpu = [&](const DeviceProfile& other) {
-      return other.is_gpu && !is_minor(other, profile) &&
-             std::pair(other.name.size(), other.name) < std::pair(device.name.size(), device.name);
-    };
-    slots.push_back(device.is_gpu && !is_minor(device, profile)
-                        ? fmt::format("cuda:#{}", std::ranges::count_if(profile.devices, is_earlier_gpu))
-                        : device.name);
-  }
+  slots.reserve(profile.devices.size());
+  for (const DeviceProfile& device : profile.devices)
+    slots.push_back(device.is_gpu && pairing == Pairing::kByPeak ? fmt::format("cuda:#{}", slots.size()) : device.name);
   return slots;
 }
 

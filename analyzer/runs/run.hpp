@@ -14,8 +14,15 @@ struct Reading {
   std::string place;      ///< The device, and in a folder the rank.
 };
 
-/// A name for each of a profile's devices that does not depend on how the GPUs in real use are numbered.
-std::vector<std::string> device_slots(const Profile& profile);
+/// GPUs pair up by their numbers, unless the runs used different ones. Then the fullest pairs with the fullest.
+enum class Pairing : uint8_t { kByNumber, kByPeak };
+Pairing pairing_of(const Profile& before, const Profile& after);
+
+/// For each of a profile's devices, a name that it shares with its partner.
+std::vector<std::string> device_slots(const Profile& profile, Pairing pairing);
+
+/// By gauge and device slot.
+using Readings = std::map<std::pair<Gauge, std::string>, Reading>;
 
 /// One side of a comparison: a trace, or a folder of ranks.
 struct Run {
@@ -23,8 +30,8 @@ struct Run {
   Profile profile;  ///< In a folder, that of the slowest rank, with the devices of the one with the highest peak.
   std::optional<int64_t> memory_rank;  ///< Whose devices those are.
   bool is_folder = false;
-  /// By gauge and device slot. In a folder, each is that of the rank where it is highest.
-  std::map<std::pair<Gauge, std::string>, Reading> readings;
+  /// For each pairing. In a folder, each is that of the rank where it is highest.
+  std::map<Pairing, Readings> readings;
   std::map<Gauge, std::string> lacking;  ///< In a folder, a rank that has no reading of this gauge.
   RankFiles ranks;
   std::string damage;  ///< Why events may be missing from any of its traces.

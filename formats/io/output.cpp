@@ -26,7 +26,7 @@ class Encoder {
 
 namespace {
 
-constexpr size_t kChunk = size_t{128} << 10;
+constexpr size_t kEncodedBytes = size_t{128} << 10;
 
 class GzipEncoder : public Encoder {
  public:
@@ -44,16 +44,16 @@ class GzipEncoder : public Encoder {
     state_.end_of_stream = is_last ? 1 : 0;
     while (state_.avail_in > 0 || (is_last && state_.internal_state.state != ZSTATE_END)) {
       state_.next_out = reinterpret_cast<uint8_t*>(chunk_.data());
-      state_.avail_out = kChunk;
+      state_.avail_out = kEncodedBytes;
       if (isal_deflate(&state_) != COMP_OK) throw Error("gzip compression failed");
-      sink({chunk_.data(), kChunk - state_.avail_out});
+      sink({chunk_.data(), kEncodedBytes - state_.avail_out});
     }
   }
 
  private:
   isal_zstream state_{};
   std::vector<uint8_t> workspace_ = std::vector<uint8_t>(size_t{ISAL_DEF_LVL1_DEFAULT});
-  std::vector<char> chunk_ = std::vector<char>(kChunk);
+  std::vector<char> chunk_ = std::vector<char>(kEncodedBytes);
 };
 
 class ZstdEncoder : public Encoder {
@@ -71,7 +71,7 @@ class ZstdEncoder : public Encoder {
 
  private:
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), ZSTD_freeCCtx};
-  std::vector<char> chunk_ = std::vector<char>(kChunk);
+  std::vector<char> chunk_ = std::vector<char>(kEncodedBytes);
 };
 
 }  // namespace

@@ -177,3 +177,18 @@ def test_only_growth_that_lasts_is_a_leak(peakscope, tmp_path, levels, status):
         "leak=0",
         status=status,
     )
+
+
+def test_one_more_call_does_not_bring_a_slow_first_step_into_the_figure(peakscope, tmp_path):
+    old = write_steps(tmp_path / "a.json", [[80_000]] + [[10_000]] * 4)
+    new = write_steps(tmp_path / "b.json", [[80_000], [10_000, 1]] + [[10_000]] * 3)
+    assert peakscope.json("diff", old, new)["findings"] == ["No change stands out."]
+
+
+def test_gpus_of_one_number_pair_up_whatever_their_sizes(peakscope, tmp_path):
+    for small in (9, 11):
+        sizes = [{"Device Type": 1, "Device Id": gpu, "Bytes": size << 20} for gpu, size in enumerate([small, 1000])]
+        events = [{"ph": "i", "name": "[memory]", "ts": 1, "args": args} for args in sizes]
+        (tmp_path / f"{small}.json").write_text(json.dumps(events))
+    devices = peakscope.json("diff", "9.json", "11.json", "--fail-on", "peak-memory=50%")["devices"]
+    assert {device["device"]: device["peak_bytes_change"] for device in devices} == {"cuda:0": 2 << 20, "cuda:1": 0}
