@@ -15,7 +15,7 @@ using namespace std::string_view_literals;
 
 /// Files that people mistake for traces, by how they begin.
 void refuse_known_strangers(std::string_view start) {
-  constexpr auto kStrangers = std::to_array<std::pair<std::string_view, std::string_view>>({
+  static constexpr auto kStrangers = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"PK\x03\x04", "a zip archive; unpack it first"},
       {"BZh", "bzip2 data; decompress it first"},
       {"\xFD"

@@ -263,7 +263,7 @@ std::optional<Finding> slowest_row(const Table& table, bool on_device) {
   const auto time_of = [&](const Row& row) {
     return row.is_device != on_device ? 0 : (on_device ? row.device : row.cpu).self_time;
   };
-  int64_t total = 0;
+  int64_t total = on_device ? 0 : table.sifted_self_time;
   for (const Row& row : table.rows) accumulate(total, time_of(row));
   if (total == 0) return std::nullopt;
   const Row& slowest = *std::ranges::max_element(table.rows, {}, time_of);

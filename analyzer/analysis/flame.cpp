@@ -149,7 +149,7 @@ TimeFlames make_time_flames(const Trace& trace, TimeRange range) {
     if (track.kind != TrackKind::kThread) continue;
     if (!trace.launches.empty()) launching_nodes[index].resize(track.spans.size());
     FlameSweep sweep{trace, range, is_wide, tree, cpu_times, launching_nodes[index]};
-    walk_thread(track, {}, range, sweep);
+    walk_thread({track}, range, sweep);
   }
   std::vector<int64_t> device_times;
   for_each_device_work(trace, range, [&](SpanRef /*ref*/, const Span& work, const Launch& launch) {

@@ -205,7 +205,7 @@ Ownership::Ownership(const Trace& source) : trace(source) {
   for (TrackIndex index = 0; records && index < trace.tracks.size(); ++index) {
     if ((*records)[index].empty()) continue;
     SiteFinder finder(shared, trace.tracks[index], passes[index], forward[index]);
-    walk_thread(trace.tracks[index], (*records)[index], {}, finder);
+    walk_thread({trace.tracks[index], (*records)[index]}, {}, finder);
   }
   number_places(*this);
 }

@@ -24,6 +24,12 @@ class RisingSearch {
 
 }  // namespace
 
+void Durations::add(Durations other) {
+  if (other.short_.size() > short_.size()) std::swap(*this, other);
+  short_.append(other.short_);
+  long_.append(other.long_);
+}
+
 Quantiles Durations::quantiles() {
   RisingSearch among_short(short_);
   RisingSearch among_long(long_);

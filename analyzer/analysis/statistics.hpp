@@ -35,6 +35,33 @@ inline int64_t per_second(int64_t amount, Nanoseconds time) {
   return static_cast<int64_t>(std::min<__int128>(static_cast<__int128>(amount) * 1'000'000'000 / time, INT64_MAX));
 }
 
+/// The first `count` of the values offered so far.
+template <typename T, typename ComesFirst = std::greater<>>
+class Leaders {
+ public:
+  explicit Leaders(size_t count, ComesFirst comes_first = {}) : count_(count), comes_first_(comes_first) {}
+
+  /// Whether it is one of them now. On a tie the earlier stays.
+  bool offer(const T& value) {
+    if (heap_.size() == count_) {
+      if (heap_.empty() || !comes_first_(value, heap_.front())) return false;
+      std::ranges::pop_heap(heap_, comes_first_);
+      heap_.pop_back();
+    }
+    heap_.push_back(value);
+    std::ranges::push_heap(heap_, comes_first_);
+    return true;
+  }
+
+  /// In no particular order.
+  const std::vector<T>& values() const { return heap_; }
+
+ private:
+  size_t count_;
+  ComesFirst comes_first_;
+  std::vector<T> heap_;
+};
+
 struct Quantiles {
   Nanoseconds shortest = kAbsent;
   Nanoseconds median = kAbsent;
@@ -50,6 +77,8 @@ class Durations {
   void add(Nanoseconds duration) {
     duration <= UINT32_MAX ? short_.push_back(static_cast<uint32_t>(duration)) : long_.push_back(duration);
   }
+
+  void add(Durations other);
 
   Quantiles quantiles();
 

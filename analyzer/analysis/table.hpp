@@ -19,6 +19,9 @@ enum class SelfFigure : uint8_t { kCalls, kCpuTime, kDeviceTime, kCpuMemory, kDe
 constexpr size_t kSelfFigures = 5;
 constexpr std::string_view kFocusRow = "[this span]";
 
+/// Is shown some rows as soon as they are final, and says whether the table is to keep them.
+using RowSieve = std::function<bool(const Row&)>;
+
 struct TableOptions {
   GroupBy group_by = GroupBy::kName;
   bool python_frames = false;
@@ -27,6 +30,8 @@ struct TableOptions {
   std::function<void(const Row&, SpanRef)> on_call;  ///< Sees each span that counts as a call.
   /// Sees each amount that is added to such a figure, with its time. Device work has the time of its launch.
   std::function<void(RowIndex, SelfFigure, Nanoseconds, int64_t)> on_charge;
+  RowSieve sieve;  ///< Spares a row for each of millions of names. Not for use with `on_charge`.
+  size_t spans_per_task = 50'000;
   std::stop_token stop;  ///< Makes the work throw Cancelled.
 };
 
@@ -63,9 +68,13 @@ struct Row {
 struct Table {
   GroupBy group_by = GroupBy::kName;
   Column<Row> rows;
+  size_t sifted_rows = 0;  ///< Left out by the sieve. All are host rows.
+  Nanoseconds sifted_self_time = 0;
   StringPool contexts;
   Nanoseconds device_time = 0;
   Nanoseconds device_time_without_launcher = 0;
+
+  int64_t row_count() const { return static_cast<int64_t>(rows.size() + sifted_rows); }
 };
 
 /// Rows come in no particular order.

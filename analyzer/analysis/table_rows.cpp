@@ -8,6 +8,15 @@
 #include "formats/model/roles.hpp"
 
 namespace peakscope {
+namespace {
+
+void add_cost(Cost& sum, const Cost& more) {
+  for (const auto figure : {&Cost::self_time, &Cost::time, &Cost::self_memory, &Cost::allocated, &Cost::freed})
+    accumulate(sum.*figure, more.*figure);
+  sum.peak = std::max(sum.peak, more.peak);
+}
+
+}  // namespace
 
 RowIndex TableRows::row_of(LabelIndex label, StackId stack) {
   if (table_.group_by == GroupBy::kModule) stack = stacks_[stack].module;
@@ -55,6 +64,44 @@ void TableRows::add_flops(RowIndex index, int64_t flops, bool is_whole_call) {
   int64_t& sum = table_.rows[index].flops;
   accumulate(sum = std::max<int64_t>(sum, 0), flops);
   tally_of(index).whole_calls_with_flops += is_whole_call ? 1 : 0;
+}
+
+void TableRows::find_lone_names() {
+  if (table_.group_by != GroupBy::kName) return;
+  spans_by_name_.resize(trace_.strings.size());
+  for (const Track& track : trace_.tracks) {
+    for (const Span& span : track.spans) {
+      uint8_t& count = spans_by_name_[static_cast<size_t>(trace_.label(span).name)];
+      count = count == 0 ? 1 : 2;
+    }
+  }
+}
+
+void TableRows::offer_to_sieve(RowIndex index, StringId name) {
+  const auto place = static_cast<size_t>(name);
+  // Only the latest row can go without leaving a hole.
+  const bool can_go = spans_by_name_[place] == 1 && by_name_[place] == index && index + 1 == size();
+  if (!can_go || tally_by_row_[index] != kNoIndex || sieve_(table_.rows[index])) return;
+  ++table_.sifted_rows;
+  accumulate(table_.sifted_self_time, table_.rows[index].cpu.self_time);
+  table_.rows.pop_back();
+  tally_by_row_.pop_back();
+}
+
+void TableRows::absorb(TableRows& other) {
+  for (RowIndex theirs = 0; theirs < other.size(); ++theirs) {
+    const Row& more = other[theirs];
+    const RowIndex index = find({.name = more.name, .input_shapes = more.input_shapes});
+    Row& row = table_.rows[index];
+    row.calls += more.calls;
+    add_cost(row.cpu, more.cpu);
+    add_cost(row.device, more.device);
+    if (more.flops != kAbsent) add_flops(index, more.flops, false);
+    if (more.durations.shortest != kAbsent) add_duration(index, more.durations.shortest);
+    if (other.tally_by_row_[theirs] == kNoIndex) continue;
+    tally_of(index).whole_calls_with_flops += other.tally_of(theirs).whole_calls_with_flops;
+    tally_of(index).durations.add(std::move(other.tally_of(theirs).durations));
+  }
 }
 
 void TableRows::finish() {

@@ -10,9 +10,10 @@ namespace peakscope {
 /// Decides which row of a table a span belongs to, and makes that row when it is first needed.
 class TableRows {
  public:
-  TableRows(const Trace& trace, Table& table)
+  TableRows(const Trace& trace, Table& table, const RowSieve& sieve)
       : trace_(trace),
         table_(table),
+        sieve_(sieve),
         by_label_(trace.labels.size(), kNoIndex),
         by_name_(trace.strings.size(), kNoIndex) {}
 
@@ -32,13 +33,8 @@ class TableRows {
   size_t size() const { return table_.rows.size(); }
 
   void count_call(RowIndex index, Nanoseconds duration) {
-    Row& row = table_.rows[index];
-    ++row.calls;
-    if (row.durations.shortest == kAbsent) {
-      row.durations = {duration, duration, duration, duration};
-    } else {
-      tally_of(index).durations.add(duration);
-    }
+    ++table_.rows[index].calls;
+    add_duration(index, duration);
   }
 
   /// A call that the selection clips has all its FLOPs but only part of its time.
@@ -46,6 +42,15 @@ class TableRows {
   /// For a call inside another of its row, as autocast makes.
   void note_repeated_call(RowIndex index) { ++tally_of(index).whole_calls_with_flops; }
 
+  /// Finds the names that only one span has. Their rows are final when it ends, so the sieve may drop them then.
+  void find_lone_names();
+  /// A span with this label has ended, and nothing that is open refers to its row.
+  void sift(RowIndex index, LabelIndex label) {
+    if (!spans_by_name_.empty()) offer_to_sieve(index, trace_.labels[label].name);
+  }
+
+  /// Adds the rows that another core made, before either is finished. This one must have made no host rows itself.
+  void absorb(TableRows& other);
   void finish();
 
  private:
@@ -64,12 +69,23 @@ class TableRows {
     return tallies_[tally_by_row_[index]];
   }
 
+  void add_duration(RowIndex index, Nanoseconds duration) {
+    if (Quantiles& first = table_.rows[index].durations; first.shortest == kAbsent) {
+      first = {duration, duration, duration, duration};
+    } else {
+      tally_of(index).durations.add(duration);
+    }
+  }
+
+  void offer_to_sieve(RowIndex index, StringId name);
   RowIndex find(const Label& label, const std::string& context);
   RowIndex find(Row row);
   RowIndex add(const Row& row);
 
   const Trace& trace_;
   Table& table_;
+  const RowSieve& sieve_;
+  std::vector<uint8_t> spans_by_name_;  ///< Counts up to two. Empty unless rows are sifted.
   CallStacks stacks_;
   std::vector<Tally> tallies_;
   Column<uint32_t> tally_by_row_;

@@ -27,6 +27,35 @@ class RecordsByTrack {
   std::vector<size_t> starts_;
 };
 
+/// The spans of a thread from index `first` up to `last`, and the records of that time.
+struct Stretch {
+  const Track& track;
+  std::span<const RecordRef> records{};
+  uint32_t first = 0;
+  uint32_t last = static_cast<uint32_t>(track.spans.size());
+};
+
+/// Calls `visit` with parts of `rest` that no wanted span reaches out of. All but the last have `size` of those or
+/// more.
+template <typename Wants, typename Visit>
+void split_at_rests(Stretch rest, size_t size, Wants wants, Visit visit) {
+  Nanoseconds busy_until = kAbsent;
+  size_t count = 0;
+  for (uint32_t index = rest.first; index < rest.last; ++index) {
+    const Span& span = rest.track.spans[index];
+    if (!wants(span)) continue;
+    if (count++ >= size && span.start > busy_until) {
+      const auto later = std::ranges::lower_bound(rest.records, span.start, {}, &RecordRef::time);
+      visit(Stretch{rest.track, {rest.records.begin(), later}, rest.first, index});
+      rest.records = {later, rest.records.end()};
+      rest.first = index;
+      count = 1;
+    }
+    busy_until = std::max(busy_until, span.end);
+  }
+  visit(rest);
+}
+
 /// The spans that are open at one moment on one thread, each with a `State`. They need not nest.
 template <typename State>
 class OpenSpans {
@@ -37,14 +66,14 @@ class OpenSpans {
   /// The same for the one before that, straight after `open`.
   State* parent() { return entries_.size() < 2 ? nullptr : &entries_[entries_.size() - 2].state; }
 
-  /// Gives a new state to fill in.
-  State& open(Nanoseconds end) {
+  /// Makes a new state from `arguments`.
+  State& open(Nanoseconds end, const auto&... arguments) {
     if (nested_.empty() || end <= nested_.back().time) {
       nested_.emplace_back(end, entries_.size());
     } else {
       crossing_.emplace(end, entries_.size());
     }
-    return entries_.emplace_back().state;
+    return entries_.emplace_back(arguments...).state;
   }
 
   /// Calls `on_close(state, end)` for each span that ends at or before `time`, earliest end first. During the call the
@@ -64,7 +93,9 @@ class OpenSpans {
 
  private:
   struct Entry {
-    State state{};
+    explicit Entry(const auto&... arguments) : state(arguments...) {}
+
+    State state;
     bool is_open = true;
   };
   struct Ending {
@@ -91,7 +122,9 @@ class OpenSpans {
 ///
 /// A span includes both its ends. Where one span ends as the next starts, a record at that time is in the later alone.
 template <typename Visitor>
-void walk_thread(const Track& track, std::span<const RecordRef> records, TimeRange range, Visitor& visitor) {
+void walk_thread(const Stretch& stretch, TimeRange range, Visitor& visitor) {
+  const Track& track = stretch.track;
+  const std::span<const RecordRef> records = stretch.records;
   auto record = records.begin();
   const auto play_records_before = [&](Nanoseconds time) {
     for (; record != records.end() && record->time < time; ++record) {
@@ -99,7 +132,7 @@ void walk_thread(const Track& track, std::span<const RecordRef> records, TimeRan
       visitor.record(*record);
     }
   };
-  for (uint32_t index = 0; index < track.spans.size() && track.spans[index].start <= range.to; ++index) {
+  for (uint32_t index = stretch.first; index < stretch.last && track.spans[index].start <= range.to; ++index) {
     const Span& span = track.spans[index];
     if (!visitor.wants(span) || !range.overlaps(span.start, span.end)) continue;
     play_records_before(span.start);

@@ -89,7 +89,7 @@ Grid devices_of(const Trace& trace, const Counts& counts) {
 }
 
 Grid threads_of(const Trace& trace, const Counts& counts) {
-  constexpr auto kKinds = std::to_array<std::string_view>({"thread", "stream", "async"});
+  static constexpr auto kKinds = std::to_array<std::string_view>({"thread", "stream", "async"});
   Grid grid{.fields = {{"tid", "Thread"},
                        {"name", "Name", kText, 3},
                        {"pid", "Process", kText, 2},

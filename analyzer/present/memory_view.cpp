@@ -21,7 +21,7 @@ const Holders& focus(const DeviceReport& report) { return report.at_time ? *repo
 
 /// The curve as one line of bars, each the highest level in its slice of time.
 std::string sparkline(const DeviceReport& report, TimeRange range, size_t width) {
-  constexpr auto kBars = std::to_array<std::string_view>({"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"});
+  static constexpr auto kBars = std::to_array<std::string_view>({"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"});
   const MemoryCurve& curve = report.source->curve;
   const auto columns = static_cast<int64_t>(width);
   std::string line;

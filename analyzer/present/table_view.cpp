@@ -46,6 +46,17 @@ constexpr auto kMeasures = std::to_array<Measure>({
     {{"max_time_ns", "Max", kTime, -1}, "", [](const Row& row) { return row.durations.longest; }},
 });
 
+/// Ties go to time and then to text, so that the order does not depend on the file's.
+struct ComesFirst {
+  const Measure* measure;
+
+  bool operator()(const Row& left, const Row& right) const {
+    const auto figures = [&](const Row& row) { return std::tuple(measure->of(row), row.device.time, row.cpu.time); };
+    const auto order = figures(left) <=> figures(right);
+    return order != 0 ? order > 0 : left.key() < right.key();
+  }
+};
+
 }  // namespace
 
 std::span<const Measure> measures() { return kMeasures; }
@@ -73,14 +84,20 @@ const Measure& default_measure(const Trace& trace) {
 }
 
 void sort_rows(std::span<Row> rows, const Measure& measure, size_t count) {
-  // Ties go to time and then to text, so that the order does not depend on the file's.
-  const auto figures = [&](const Row& row) { return std::tuple(measure.of(row), row.device.time, row.cpu.time); };
-  const auto comes_first = [&](const Row& left, const Row& right) {
-    const auto order = figures(left) <=> figures(right);
-    return order != 0 ? order > 0 : left.key() < right.key();
-  };
+  const ComesFirst comes_first{&measure};
   if (count >= rows.size()) return tbb::parallel_sort(rows, comes_first);
   std::ranges::partial_sort(rows, rows.begin() + static_cast<ptrdiff_t>(count), comes_first);
+}
+
+RowSieve sieve_for_leaders(const Measure& sorted_by, size_t count, std::span<const Measure> others) {
+  constexpr size_t kMostLeaders = 100'000;
+  if (count > kMostLeaders) return {};
+  return [rows = Leaders<Row, ComesFirst>(count, {&sorted_by}),
+          figures = std::vector(others.size(), Leaders<int64_t>(count)), others](const Row& row) mutable {
+    bool leads = rows.offer(row);
+    for (size_t index = 0; index < others.size(); ++index) leads |= figures[index].offer(others[index].of(row));
+    return leads;
+  };
 }
 
 Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by) {
@@ -108,15 +125,16 @@ Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sort
   return grid;
 }
 
-SortedTable::SortedTable(const Trace& trace, TimeRange range, const TableOptions& options, std::string_view sort,
+SortedTable::SortedTable(const Trace& trace, TimeRange range, TableOptions options, std::string_view sort,
                          size_t limit) {
   const Measure& measure = sort.empty() ? default_measure(trace) : find_measure(sort);
+  options.sieve = sieve_for_leaders(measure, limit);
   Table table = make_table(trace, range, options);
   sort_rows(table.rows, measure, limit);
   grid = table_grid(std::span(table.rows).first(std::min(table.rows.size(), limit)), table.group_by, measure);
-  caption = table.rows.empty() ? "No spans or memory records."
-                               : fmt::format("{} of {}, by {}.", format_count(std::ssize(grid.rows)),
-                                             count_of(std::ssize(table.rows), "row"), measure.field.key);
+  caption = table.row_count() == 0 ? "No spans or memory records."
+                                   : fmt::format("{} of {}, by {}.", format_count(std::ssize(grid.rows)),
+                                                 count_of(table.row_count(), "row"), measure.field.key);
   notices = table_notices(table);
 }
 

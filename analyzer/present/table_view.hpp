@@ -24,6 +24,9 @@ const Measure& default_measure(const Trace& trace);
 /// Largest first. Rows past the first `count` are left in any order.
 void sort_rows(std::span<Row> rows, const Measure& measure, size_t count = SIZE_MAX);
 
+/// Keeps every row that may be among the first `count` by `sorted_by`, or by one of `others`.
+RowSieve sieve_for_leaders(const Measure& sorted_by, size_t count, std::span<const Measure> others = {});
+
 Grid table_grid(std::span<const Row> rows, GroupBy group_by, const Measure& sorted_by);
 
 /// In the order of GroupBy.
@@ -31,7 +34,7 @@ constexpr std::array<std::string_view, 4> kGroupings = {"name", "shape", "module
 
 /// The first `limit` rows, sorted by the measure with the key `sort`, or else by the default.
 struct SortedTable {
-  SortedTable(const Trace& trace, TimeRange range, const TableOptions& options, std::string_view sort, size_t limit);
+  SortedTable(const Trace& trace, TimeRange range, TableOptions options, std::string_view sort, size_t limit);
 
   Grid grid;
   std::string caption;  ///< How many rows there are, and their order.

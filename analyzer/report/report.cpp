@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 #include <tbb/parallel_invoke.h>
 
-#include <queue>
 #include <set>
 
 #include "analyzer/present/gpu_view.hpp"
@@ -30,25 +29,13 @@ std::vector<Row> leading_rows(const Table& table, const Measure& sorted_by, size
       table.rows.begin(),
       table.rows.begin() + std::min(table.rows.size(), table.rows.size() <= count ? count : count / 2));
   const std::span rest = std::span(table.rows).subspan(kept.size());
-  using Leader = std::pair<int64_t, const Row*>;
-  std::vector<std::priority_queue<Leader, std::vector<Leader>, std::greater<>>> leaders(measures().size());
-  const size_t share = count / 2 / measures().size();
-  std::vector<int64_t> least(measures().size());
-  for (const Row& row : rest) {
-    for (size_t index = 0; const Measure& measure : measures()) {
-      if (const int64_t value = measure.of(row); value > least[index]) {
-        leaders[index].emplace(value, &row);
-        if (leaders[index].size() > share) {
-          least[index] = leaders[index].top().first;
-          leaders[index].pop();
-        }
-      }
-      ++index;
-    }
-  }
   std::set<const Row*> chosen;
-  for (auto& queue : leaders) {
-    for (; !queue.empty(); queue.pop()) chosen.insert(queue.top().second);
+  for (const Measure& measure : measures()) {
+    Leaders<std::pair<int64_t, const Row*>> leaders(count / 2 / measures().size());
+    for (const Row& row : rest) {
+      if (const int64_t value = measure.of(row); value > 0) leaders.offer({value, &row});
+    }
+    for (const auto& [value, row] : leaders.values()) chosen.insert(row);
   }
   for (const Row* row : chosen) kept.push_back(*row);
   sort_rows(kept, sorted_by);
@@ -144,10 +131,10 @@ struct ReportWriter {
     const std::vector<Row> rows = leading_rows(table, sorted_by, detail.table_rows);
     std::string out = "<h2>Operators</h2>\n" + html::figure("bars", charts, operator_chart(table, sorted_by));
     for (const std::string& notice : table_notices(table)) out += html::element("p", notice + ".", "muted");
-    if (rows.size() < table.rows.size()) {
+    if (std::ssize(rows) < table.row_count()) {
       out += html::element("p",
                            fmt::format("Of {}, these {} lead in some column. peakscope table --limit 0 gives all.",
-                                       count_of(std::ssize(table.rows), "row"), format_count(std::ssize(rows))),
+                                       count_of(table.row_count(), "row"), format_count(std::ssize(rows))),
                            "muted");
     }
     return out + fmt::format(R"(<section id=operators data-sorted="{}">{}</section>)", sorted_by.field.title,
@@ -194,6 +181,8 @@ std::vector<Field> summary_fields() {
 Report make_report(const Trace& trace, const Selection& selection, std::string_view title,
                    const ReportOptions& options) {
   const Measure& sorted_by = options.sort.empty() ? default_measure(trace) : find_measure(options.sort);
+  TableOptions table_options = options.table;
+  table_options.sieve = sieve_for_leaders(sorted_by, Detail().table_rows, measures());
   Table table;
   std::unique_ptr<Ownership> ownership;
   GpuAnalysis gpus;
@@ -201,7 +190,7 @@ Report make_report(const Trace& trace, const Selection& selection, std::string_v
   tbb::parallel_invoke([&] { gpus = analyse_gpus(trace, selection); },
                        [&] { flames = make_time_flames(trace, selection.range); },
                        [&] {
-                         table = make_table(trace, selection.range, options.table);
+                         table = make_table(trace, selection.range, table_options);
                          sort_rows(table.rows, sorted_by, Detail().table_rows);
                        },
                        [&] { ownership = std::make_unique<Ownership>(trace); });

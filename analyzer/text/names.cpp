@@ -29,7 +29,7 @@ bool is_identifier_character(char c) { return std::isalnum(static_cast<unsigned 
 
 /// Words that nearly every kernel's template arguments have.
 bool is_boilerplate(std::string_view word) {
-  constexpr auto kWords = std::to_array<std::string_view>(
+  static constexpr auto kWords = std::to_array<std::string_view>(
       {"void",          "int",           "long",          "char",          "bool",   "unsigned", "const",
        "true",          "false",         "float",         "double",        "lambda", "array",    "anonymous",
        "Array",         "namespace",     "operator",      "ReduceOp",      "Scalar", "Half",     "BFloat16",

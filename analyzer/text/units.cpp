@@ -24,17 +24,17 @@ std::string format_scaled(int64_t amount, double base, std::span<const std::stri
 }  // namespace
 
 std::string format_bytes(int64_t bytes) {
-  constexpr auto kUnits = std::to_array<std::string_view>({" B", " KiB", " MiB", " GiB", " TiB", " PiB"});
+  static constexpr auto kUnits = std::to_array<std::string_view>({" B", " KiB", " MiB", " GiB", " TiB", " PiB"});
   return format_scaled(bytes, 1024, kUnits, 2);
 }
 
 std::string format_time(Nanoseconds time) {
-  constexpr auto kUnits = std::to_array<std::string_view>({" ns", " us", " ms", " s"});
+  static constexpr auto kUnits = std::to_array<std::string_view>({" ns", " us", " ms", " s"});
   return format_scaled(time, 1000, kUnits, 3);
 }
 
 std::string format_flops(int64_t flops) {
-  constexpr auto kUnits = std::to_array<std::string_view>({"", " K", " M", " G", " T", " P"});
+  static constexpr auto kUnits = std::to_array<std::string_view>({"", " K", " M", " G", " T", " P"});
   return format_scaled(flops, 1000, kUnits, 2);
 }
 

@@ -1,7 +1,6 @@
 #include "formats/chrome/batch.hpp"
 
-#include <absl/container/flat_hash_map.h>
-
+#include <array>
 #include <charconv>
 
 #include "formats/chrome/pytorch.hpp"
@@ -27,21 +26,23 @@ struct SourceHash {
   size_t operator()(const TrackSource& track) const { return hash(track.tid, hash(track.pid, 0)); }
 };
 
-/// Numbers the distinct values of a window.
+/// Numbers the values of a window. It is a cache: where two values collide, one gets several numbers, which is
+/// harmless.
 template <typename Source>
 class Numbering {
  public:
   uint32_t number(const Source& source, std::vector<Source>& sources) {
     if (last_ < sources.size() && sources[last_] == source) return last_;
-    const auto [entry, is_new] = numbers_.try_emplace(source, static_cast<uint32_t>(sources.size()));
-    if (is_new) sources.push_back(source);
-    return last_ = entry->second;
+    uint32_t& number = by_hash_[SourceHash()(source) % by_hash_.size()];
+    if (number >= sources.size() || sources[number] != source) {
+      number = static_cast<uint32_t>(sources.size());
+      sources.push_back(source);
+    }
+    return last_ = number;
   }
-  /// Keeps the table's memory, which clear() would free.
-  void clear() { numbers_.erase(numbers_.begin(), numbers_.end()); }
 
  private:
-  absl::flat_hash_map<Source, uint32_t, SourceHash> numbers_;
+  std::array<uint32_t, 16384> by_hash_{};
   uint32_t last_ = 0;
 };
 
@@ -75,7 +76,7 @@ class ModelBatch : public EventBatch {
   void clear() override {
     const auto clear_each = [](auto&... lists) { (lists.clear(), ...); };
     clear_each(out_.labels, out_.tracks, out_.spans, out_.records, out_.instants, out_.flows, out_.counters,
-               out_.metadata, labels_, tracks_);
+               out_.metadata);
     out_.notices = {};
     out_.events = out_.foreign_objects = out_.memory_events = 0;
   }

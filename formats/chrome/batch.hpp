@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 
 #include "formats/chrome/window.hpp"
@@ -17,6 +18,10 @@ struct LabelSource {
   std::string_view detail;  ///< The one further arg that this operator's label needs, if any.
   std::string_view group_name, group_ranks;
 
+  /// All but the name.
+  std::array<std::string_view, 7> particulars() const {
+    return {category, input_dims, device, call_stack, detail, group_name, group_ranks};
+  }
   bool operator==(const LabelSource&) const = default;
 };
 

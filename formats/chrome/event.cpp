@@ -58,8 +58,8 @@ template <typename Fields>
   json::Tokens tokens = cursor;  // A local copy stays in registers.
   // Field by field, since GCC clears a whole struct of this size with an instruction that is slow to start.
   if (event.args.data() != nullptr) event.known = no_args;
-  event.ph = event.name = event.cat = event.pid = event.tid = event.ts = event.dur = event.id = event.id2 =
-      event.args = {};
+  [](auto&... fields) { ((fields = {}), ...); }(event.ph, event.name, event.cat, event.pid, event.tid, event.ts,
+                                                event.dur, event.id, event.id2, event.args);
   const size_t start = tokens.position();
   tokens.take_object([&](std::string_view key) {
     if (is(key, "args") && tokens.peek() == '{') {

@@ -21,11 +21,12 @@ class LabelNumbering {
     LabelIndex label = kNoIndex;
   };
 
-  LabelIndex number(const LabelSource& source);
+  StringId particulars_of(const LabelSource& source);
+  LabelIndex number(const LabelSource& source, StringId particulars);
 
   Trace& trace_;
   std::string key_;
-  StringPool particulars_;  ///< All of a source but its name.
+  StringPool particulars_;
   Column<Use> first_uses_;  ///< By name.
   absl::flat_hash_map<std::pair<StringId, StringId>, LabelIndex> later_uses_;
 };

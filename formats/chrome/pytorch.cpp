@@ -10,7 +10,7 @@ namespace peakscope::chrome {
 
 SpanKind kind_of(std::string_view category, std::string_view name) {
   using enum SpanKind;
-  constexpr auto kKinds = std::to_array<std::pair<std::string_view, SpanKind>>({
+  static constexpr auto kKinds = std::to_array<std::pair<std::string_view, SpanKind>>({
       {"cpu_op", kOperator},
       {"Operator", kOperator},
       {"user_annotation", kOperator},
@@ -31,7 +31,7 @@ SpanKind kind_of(std::string_view category, std::string_view name) {
       {"cuda_profiler_range", kDeviceMarker},
       {"Trace", kBookkeeping},
   });
-  constexpr auto kHiddenByPyTorch = std::to_array<std::string_view>(
+  static constexpr auto kHiddenByPyTorch = std::to_array<std::string_view>(
       {"profiler::_record_function_enter", "profiler::_record_function_enter_new", "profiler::_record_function_exit",
        "aten::is_leaf", "aten::output_nr", "aten::_version"});
   const auto* known = std::ranges::find(kKinds, category, &std::pair<std::string_view, SpanKind>::first);

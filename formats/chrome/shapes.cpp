@@ -33,13 +33,13 @@ std::string format_shapes(const Shapes& shapes) {
 }
 
 int64_t first_input_bytes(const Shapes& inputs, std::string_view input_types) {
-  constexpr auto kSizes = std::to_array<std::pair<std::string_view, int64_t>>({{"complex<double>", 16},
-                                                                               {"complex<float>", 8},
-                                                                               {"double", 8},
-                                                                               {"Half", 2},
-                                                                               {"BFloat16", 2},
-                                                                               {"Float8", 1},
-                                                                               {"float", 4}});
+  static constexpr auto kSizes = std::to_array<std::pair<std::string_view, int64_t>>({{"complex<double>", 16},
+                                                                                      {"complex<float>", 8},
+                                                                                      {"double", 8},
+                                                                                      {"Half", 2},
+                                                                                      {"BFloat16", 2},
+                                                                                      {"Float8", 1},
+                                                                                      {"float", 4}});
   for (const auto& [type, size] : kSizes) {
     if (inputs.empty() || input_types.find(type) == std::string_view::npos) continue;
     const int64_t bytes = product(inputs[0], size).value_or(0);

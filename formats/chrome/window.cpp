@@ -45,7 +45,7 @@ size_t find_next_event_start(std::string_view text, size_t start, bool is_final)
 }  // namespace
 
 bool opens_with_event_key(std::string_view text, size_t brace) {
-  constexpr auto kKeys = std::to_array<std::string_view>(
+  static constexpr auto kKeys = std::to_array<std::string_view>(
       {R"("ph")", R"("name")", R"("cat")", R"("pid")", R"("tid")", R"("ts")", R"("args")"});
   if (brace >= text.size() || text[brace] != '{') return false;
   const std::string_view members = text.substr(skip_space(text, brace + 1));

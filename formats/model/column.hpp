@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory_resource>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -58,6 +59,14 @@ class Column {
     }
     begin()[size_++] = value;
   }
+
+  void append(std::span<const T> values) {
+    const size_t size = size_ + values.size();
+    if (size * sizeof(T) > block_.capacity()) block_.grow_to(std::max(2 * size_, size) * sizeof(T));
+    std::ranges::copy(values, end());
+    size_ = size;
+  }
+  void pop_back() { --size_; }
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }

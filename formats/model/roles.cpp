@@ -22,36 +22,36 @@ bool is_factory(std::string_view name) {
 
 /// PyTorch strips sys.path from file names, so libraries are known by their top folder.
 bool is_library(std::string_view file) {
-  constexpr auto kPackages = std::to_array<std::string_view>({"torch/",
-                                                              "torchvision/",
-                                                              "torchaudio/",
-                                                              "transformers/",
-                                                              "accelerate/",
-                                                              "deepspeed/",
-                                                              "diffusers/",
-                                                              "lightning/",
-                                                              "peft/",
-                                                              "numpy/",
-                                                              "pytorch_lightning/",
-                                                              "triton/",
-                                                              "einops/",
-                                                              "composer/",
-                                                              "threading.py",
-                                                              "contextlib.py",
-                                                              "runpy.py",
-                                                              "queue.py",
-                                                              "typing.py",
-                                                              "functools.py",
-                                                              "copy.py",
-                                                              "concurrent/",
-                                                              "collections/",
-                                                              "multiprocessing/",
-                                                              "logging/",
-                                                              "importlib/",
-                                                              "asyncio/",
-                                                              "peakscope/",
-                                                              "<"});
-  constexpr auto kFolders = std::to_array<std::string_view>({"site-packages/", "dist-packages/", "lib/python3"});
+  static constexpr auto kPackages = std::to_array<std::string_view>({"torch/",
+                                                                     "torchvision/",
+                                                                     "torchaudio/",
+                                                                     "transformers/",
+                                                                     "accelerate/",
+                                                                     "deepspeed/",
+                                                                     "diffusers/",
+                                                                     "lightning/",
+                                                                     "peft/",
+                                                                     "numpy/",
+                                                                     "pytorch_lightning/",
+                                                                     "triton/",
+                                                                     "einops/",
+                                                                     "composer/",
+                                                                     "threading.py",
+                                                                     "contextlib.py",
+                                                                     "runpy.py",
+                                                                     "queue.py",
+                                                                     "typing.py",
+                                                                     "functools.py",
+                                                                     "copy.py",
+                                                                     "concurrent/",
+                                                                     "collections/",
+                                                                     "multiprocessing/",
+                                                                     "logging/",
+                                                                     "importlib/",
+                                                                     "asyncio/",
+                                                                     "peakscope/",
+                                                                     "<"});
+  static constexpr auto kFolders = std::to_array<std::string_view>({"site-packages/", "dist-packages/", "lib/python3"});
   const auto contains = [&](std::string_view folder) { return file.find(folder) != std::string_view::npos; };
   const bool is_typed_in = file == "<stdin>" || file == "<string>" || file.starts_with("<ipython");
   return !is_typed_in && (starts_with_any(file, kPackages) || std::ranges::any_of(kFolders, contains));
@@ -84,7 +84,7 @@ Role runtime_call_role(std::string_view name) {
 }
 
 Role kernel_role(std::string_view name, std::string_view collective) {
-  constexpr auto kMarks = std::to_array<std::string_view>(
+  static constexpr auto kMarks = std::to_array<std::string_view>(
       {"nccl", "rccl", "allreduce", "all_reduce", "allgather", "all_gather", "reducescatter", "reduce_scatter"});
   if (collective == "send" || collective == "recv") return Role::kPointToPoint;
   const std::string lower = absl::AsciiStrToLower(std::string(name));

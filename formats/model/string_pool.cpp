@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <algorithm>
 #include <memory_resource>
 
 #define XXH_INLINE_ALL
@@ -59,7 +58,7 @@ StringId StringPool::intern(std::string_view text) {
   const Wanted key = wanted(text, texts_);
   const auto add = [&](const auto& construct) {
     auto* copy = static_cast<char*>(storage_->characters.allocate(text.size(), 1));
-    std::ranges::copy(text, copy);
+    text.copy(copy, text.size());
     texts_.push_back({copy, text.size()});
     bytes_used_ += text.size() + kIndexBytesPerText;
     construct(Entry{key.hash, static_cast<StringId>(texts_.size() - 1)});

@@ -150,7 +150,7 @@ const char* Module::function_at(uint64_t address) const {
 }
 
 std::vector<SourceFrame> Module::frames_at(uint64_t address) {
-  constexpr auto kSystemLibraries = std::to_array<std::string_view>(
+  static constexpr auto kSystemLibraries = std::to_array<std::string_view>(
       {"libc.so", "libstdc++.so", "libc++", "libgcc_s.so", "ld-linux", "linux-vdso", "libjemalloc", "libtcmalloc"});
   if (name_.starts_with("libpeakscope")) return {};
   if (!was_opened_) open();

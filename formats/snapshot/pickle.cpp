@@ -1,11 +1,15 @@
 #include "formats/snapshot/pickle.hpp"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <cstring>
 #include <vector>
 
 #include "formats/model/error.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace peakscope {
 
@@ -18,11 +22,11 @@ class PickleMachine {
   PickleMachine(Pickle& pickle, Input& input, const ReadOptions& options)
       : pickle_(pickle), input_(input), stream_(input.open_at(0)), options_(options) {}
 
-  void run() {
+  [[gnu::flatten]] void run() {
     pickle_.nodes_.push_back({});
     pickle_.runs_.push_back({});
     for (uint8_t opcode = 0; (opcode = take<uint8_t>()) != '.';) {
-      if (!push_scalar(opcode) && !use_memo(opcode)) build_container(opcode);
+      if (!use_memo(opcode) && !push_scalar(opcode)) build_container(opcode);
     }
     pickle_.root_ = top();
     pickle_.bytes_read_ = position();
@@ -31,15 +35,17 @@ class PickleMachine {
  private:
   uint64_t position() const { return buffer_offset_ + at_; }
 
-  [[noreturn]] void fail(std::string_view what) const {
+  [[noreturn, gnu::noinline]] void fail(std::string_view what) const {
     throw Error(fmt::format("the pickle {} at byte {}", what, position()));
   }
 
-  void refill(uint64_t size) {
+  [[gnu::noinline]] void refill(uint64_t size) {
     constexpr size_t kChunk = size_t{256} << 10;
     if (size > kLargestEvent) fail(fmt::format("has a value over the limit of {} MiB", kLargestEvent >> 20));
     options_.check_memory(pickle_.bytes_used() + ((stack_.size() + memo_.size()) * sizeof(Value)));
-    if (std::max(pickle_.items_.size(), stack_.size()) + pickle_.nodes_.size() > INT32_MAX) fail("has too many values");
+    if (std::max(pickle_.items_.size(), stack_.size()) + std::max(pickle_.nodes_.size(), pickle_.runs_.size()) >
+        INT32_MAX)
+      fail("has too many values");
     if (options_.on_progress) options_.on_progress(input_.file().progress());
     buffer_.erase(0, at_);
     buffer_offset_ += std::exchange(at_, 0);
@@ -111,12 +117,25 @@ class PickleMachine {
 
   void remember(size_t index) {
     if (index > memo_.size() + 1) fail("is damaged: its memo has a gap");
-    if (index >= memo_.size()) memo_.resize(index + 1);
+    while (index >= memo_.size()) memo_.push_back({});
     memo_[index] = top();
   }
   void recall(size_t index) {
     if (index >= memo_.size()) fail("is damaged: it refers to a value that it lacks");
     stack_.push_back(memo_[index]);
+  }
+
+  /// Most of a snapshot is stacks, whose frames are recalled one after another. Here the position stays in a register.
+  void recall_more() {
+    constexpr size_t kLength = 1 + sizeof(uint32_t);
+    const std::string_view bytes = buffer_;
+    size_t at = at_;
+    for (uint32_t index = 0; bytes.size() - at >= kLength && bytes[at] == 'j'; at += kLength) {
+      std::memcpy(&index, &bytes[at + 1], sizeof index);
+      if (index >= memo_.size()) break;
+      stack_.push_back(memo_[index]);
+    }
+    at_ = at;
   }
 
   bool use_memo(uint8_t opcode) {
@@ -128,6 +147,7 @@ class PickleMachine {
       case 0x94: remember(memo_.size()); break;     // MEMOIZE
       default: return false;
     }
+    if (opcode == 'j') recall_more();
     return true;
   }
 
@@ -138,16 +158,28 @@ class PickleMachine {
     return count;
   }
 
+  /// Returns where the items start. Entries repeat few stacks, so a list shares the items of an equal one.
+  uint32_t store(Kind kind, std::span<const Value> items) {
+    Column<Value>& stored = pickle_.items_;
+    const auto end = static_cast<uint32_t>(stored.size());
+    pickle_.items_in_file_ += items.size();
+    if (kind == Kind::kList && items.size() > 1) {
+      const uint32_t first = lists_.try_emplace(XXH3_64bits(items.data(), items.size_bytes()), end).first->second;
+      if (items.size() <= end - first && std::equal(items.begin(), items.end(), &stored[first])) return first;
+    }
+    stored.append(items);
+    return end;
+  }
+
   /// Moves the top `count` values into the container below them.
   void fill(Kind kind, size_t count) {
     if (count >= stack_.size()) fail("is damaged: a value is missing");
     Pickle::Node& node = pickle_.nodes_[stack_[stack_.size() - count - 1]];
     if (node.kind != kind || (kind == Kind::kDictionary && count % 2 != 0)) fail("is damaged: items have no container");
     const auto run = static_cast<uint32_t>(pickle_.runs_.size());
-    pickle_.runs_.push_back({static_cast<uint32_t>(pickle_.items_.size()), static_cast<uint32_t>(count)});
+    pickle_.runs_.push_back({store(kind, std::span(stack_).last(count)), static_cast<uint32_t>(count)});
     (node.first_run == 0 ? node.first_run : pickle_.runs_[node.payload].next) = run;
     node.payload = run;
-    for (const Value item : std::span(stack_).last(count)) pickle_.items_.push_back(item);
     stack_.resize(stack_.size() - count);
   }
 
@@ -194,7 +226,8 @@ class PickleMachine {
   size_t at_ = 0;
   uint64_t buffer_offset_ = 0;
   std::vector<Value> stack_;
-  std::vector<Value> memo_;
+  Column<Value> memo_;
+  absl::flat_hash_map<uint64_t, uint32_t> lists_;  ///< Where their items start, by a hash of those.
   std::vector<size_t> marks_;
 };
 
@@ -223,10 +256,15 @@ Pickle::Value Pickle::member(Value dictionary, std::string_view key) const {
   return {};
 }
 
+Pickle::ListKey Pickle::key_of(Value list) const {
+  const Run& run = runs_[nodes_[list].first_run];
+  return run.next == 0 ? ListKey(run.first, run.count) : ListKey(list, UINT32_MAX);
+}
+
 std::span<const Pickle::Value> Pickle::items_of(uint32_t run) const {
   constexpr uint64_t kMostPasses = 32;
   items_visited_ += runs_[run].count + 1;
-  if (items_visited_ > kMostPasses * (items_.size() + runs_.size())) {
+  if (items_visited_ > kMostPasses * (items_in_file_ + runs_.size())) {
     throw Error("the pickle repeats its containers far more than a memory snapshot does");
   }
   return {items_.begin() + runs_[run].first, runs_[run].count};

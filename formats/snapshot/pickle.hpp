@@ -16,11 +16,12 @@ class Pickle {
   /// Equal values are the same Python object. The default is None.
   using Value = uint32_t;
 
+  using ListKey = std::pair<uint32_t, uint32_t>;
+
   /// Throws Error.
   Pickle(Input& input, const ReadOptions& options);
 
   Value root() const { return root_; }
-  size_t value_count() const { return nodes_.size(); }
   uint64_t bytes_read() const { return bytes_read_; }
   uint64_t bytes_used() const;
 
@@ -30,6 +31,9 @@ class Pickle {
   std::string_view text(Value value) const;
   /// None if `dictionary` lacks the key, or is no dictionary.
   Value member(Value dictionary, std::string_view key) const;
+
+  /// Lists with the same key have the same items.
+  ListKey key_of(Value list) const;
 
   /// Does nothing for a value that is no list or tuple.
   template <typename Visit>
@@ -64,6 +68,7 @@ class Pickle {
   StringPool texts_;
   Value root_ = 0;
   uint64_t bytes_read_ = 0;
+  uint64_t items_in_file_ = 0;
   mutable uint64_t items_visited_ = 0;
 };
 

@@ -21,7 +21,8 @@ std::string_view word_after(std::string_view text, std::string_view prefix) {
 
 /// C++ joins an operator's name and its overload's: `add_Tensor`, `empty_memory_format`.
 std::string_view without_overload(std::string_view name) {
-  constexpr auto kOverloads = std::to_array<std::string_view>({"_memory_format", "_dtype", "_device", "_dim", "_int"});
+  static constexpr auto kOverloads =
+      std::to_array<std::string_view>({"_memory_format", "_dtype", "_device", "_dim", "_int"});
   for (size_t at = name.find('_', 1); at != kNowhere && at + 1 < name.size(); at = name.find('_', at + 1)) {
     const auto is_here = [&](std::string_view overload) {
       return name.substr(at) == overload || name.substr(at).starts_with(std::string(overload) + '_');
@@ -82,22 +83,24 @@ Stack StackReader::summarise(const std::vector<Frame>& frames) {
 
 Stack StackReader::read(Pickle::Value frames) {
   if (!pickle_.is_list(frames)) return {};
-  if (cached_[frames] != kNoIndex) return stacks_[cached_[frames]];
+  const auto [known, is_new] = by_list_.try_emplace(pickle_.key_of(frames));
+  uint32_t& index = known->second;
+  if (!is_new) return stacks_[index];
   telling_.clear();
   pickle_.for_each(frames, [&](Pickle::Value value) {
-    if (pickle_.is_list(value)) return;
-    if (cached_[value] == kNoIndex) {
-      cached_[value] = static_cast<uint32_t>(frames_.size());
+    while (by_frame_.size() <= value) by_frame_.push_back(kNoIndex);
+    if (by_frame_[value] == kNoIndex) {
+      by_frame_[value] = static_cast<uint32_t>(frames_.size());
       frames_.push_back(read_frame(value));
     }
-    const Frame& frame = frames_[cached_[value]];
+    const Frame& frame = frames_[by_frame_[value]];
     if (frame.kind != FrameKind::kOther && telling_.size() < kMostFrames) telling_.push_back(frame);
   });
   key_.clear();
   for (const Frame& frame : telling_) key_.append(reinterpret_cast<const char*>(&frame.text), sizeof frame.text);
-  cached_[frames] = static_cast<uint32_t>(stack_keys_.intern(key_));
-  if (cached_[frames] == stacks_.size()) stacks_.push_back(summarise(telling_));
-  return stacks_[cached_[frames]];
+  index = static_cast<uint32_t>(stack_keys_.intern(key_));
+  if (index == stacks_.size()) stacks_.push_back(summarise(telling_));
+  return stacks_[index];
 }
 
 }  // namespace peakscope::snapshot

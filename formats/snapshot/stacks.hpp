@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <string>
 #include <vector>
 
@@ -20,8 +22,7 @@ struct Stack {
 /// Reads each distinct frame and each distinct list of frames once.
 class StackReader {
  public:
-  StackReader(const Pickle& pickle, StringPool& strings)
-      : pickle_(pickle), strings_(strings), cached_(pickle.value_count(), kNoIndex) {}
+  StackReader(const Pickle& pickle, StringPool& strings) : pickle_(pickle), strings_(strings) {}
 
   Stack read(Pickle::Value frames);
 
@@ -37,7 +38,8 @@ class StackReader {
 
   const Pickle& pickle_;
   StringPool& strings_;
-  std::vector<uint32_t> cached_;  ///< By value: for a frame an index into `frames_`, for a list one into `stacks_`.
+  Column<uint32_t> by_frame_;                               ///< By value, an index into `frames_`.
+  absl::flat_hash_map<Pickle::ListKey, uint32_t> by_list_;  ///< An index into `stacks_`.
   std::vector<Frame> frames_;
   std::vector<Stack> stacks_{1};
   StringPool stack_keys_;  ///< Numbered like `stacks_`.

@@ -136,6 +136,58 @@ TEST_P(Property, SelfMemoryAddsUpToTheNetChange) {
   }
 }
 
+/// Bursts of spans that nest, cross and touch, with rests between them. Many names occur once.
+Trace random_bursts(std::mt19937& random) {
+  Events events;
+  for (int index = 1; index < 300; ++index) {
+    const int start = (index / 6 * 20) + between(random, 1, 12);
+    const int end = start + between(random, 0, 10);
+    const std::string name = fmt::format("aten::{}", between(random, 0, 1) == 0 ? index : between(random, 0, 3));
+    switch (between(random, 0, 5)) {
+      case 0: events.push_back(record(start, between(random, -99, 99), index, between(random, 1, 2))); break;
+      case 1: events.insert(events.end(), {launch(start, end, index), kernel("k", end, end + 3, index)}); break;
+      case 2: events.push_back(span("aten::mm", start, end, "cpu_op", 1, R"("Input Dims":[[2,3],[3,4]])")); break;
+      default: events.push_back(span(name, start, end, "cpu_op", between(random, 1, 2)));
+    }
+  }
+  return read_events(events);
+}
+
+std::vector<Row> sorted_rows(Table table, const Measure& measure, size_t count = SIZE_MAX) {
+  sort_rows(table.rows, measure);
+  return {table.rows.begin(), table.rows.begin() + std::min(count, table.rows.size())};
+}
+
+TEST_P(Property, ATableIsTheSameHoweverItIsSharedAmongCores) {
+  const Trace trace = random_bursts(random);
+  const tbb::global_control allow_more_threads_than_cores(tbb::global_control::max_allowed_parallelism, 5);
+  for (const TimeRange range : {TimeRange{}, TimeRange{between(random, 1, 400) * int64_t{1000}, 705'000}}) {
+    for (const GroupBy group_by : {GroupBy::kName, GroupBy::kShape}) {
+      Table shared = tbb::task_arena(5).execute(
+          [&] { return make_table(trace, range, {.group_by = group_by, .spans_per_task = 1}); });
+      EXPECT_EQ(sorted_rows(std::move(shared), measures()[0]),
+                sorted_rows(make_table(trace, range, {group_by}), measures()[0]));
+    }
+  }
+}
+
+TEST_P(Property, ASieveKeepsTheLeadingRowsAndCountsTheOthers) {
+  const Trace trace = random_bursts(random);
+  const auto self_time = [](const Table& table) {
+    Nanoseconds sum = table.sifted_self_time;
+    for (const Row& row : table.rows) sum += row.cpu.self_time;
+    return sum;
+  };
+  for (const Measure& measure : measures()) {
+    Table whole = make_table(trace);
+    Table sifted = make_table(trace, {}, {.sieve = sieve_for_leaders(measure, 8)});
+    EXPECT_GT(sifted.sifted_rows, 0);
+    EXPECT_EQ(sifted.row_count(), whole.row_count());
+    EXPECT_EQ(self_time(sifted), self_time(whole));
+    EXPECT_EQ(sorted_rows(std::move(sifted), measure, 8), sorted_rows(std::move(whole), measure, 8));
+  }
+}
+
 TEST_P(Property, TimesEqualACountOfEveryMicrosecond) {
   struct Plain {
     std::string name;
