@@ -1,5 +1,7 @@
 #include "analyzer/runs/diff.hpp"
 
+#include <tbb/parallel_sort.h>
+
 namespace peakscope {
 namespace {
 
@@ -44,8 +46,12 @@ std::vector<RowChange> compare_rows(const RowProfiles& before, const RowProfiles
   for (size_t earlier = 0; earlier < before.size(); ++earlier) {
     if (!is_matched[earlier]) add(earlier, after.size());
   }
-  std::ranges::stable_sort(rows, std::greater(), [](const RowChange& row) {
+  const auto weight = [](const RowChange& row) {
     return std::pair(importance_of(row[row.leading_time()]), importance_of(row[row.leading_memory()]));
+  };
+  tbb::parallel_sort(rows, [&](const RowChange& left, const RowChange& right) {
+    const auto order = weight(left) <=> weight(right);
+    return order != 0 ? order > 0 : left.key < right.key;
   });
   return rows;
 }

@@ -88,18 +88,29 @@ class StepLedger {
   std::vector<std::vector<Entry>> by_row_;
 };
 
-RowProfiles profile_rows(const Trace& trace, TimeRange range, const std::vector<Step>& steps, TableOptions options) {
-  StepLedger ledger(steps);
-  if (!steps.empty()) options.on_charge = std::bind_front(&StepLedger::charge, &ledger);
+/// Without steps no row is needed twice, so rows are taken in as they become final, and need not all be kept.
+RowProfiles profile_whole_rows(const Trace& trace, TimeRange range, TableOptions options) {
+  constexpr size_t kRowsAtOnce = 256;
+  RowProfiles rows;
+  std::vector<Row> finished;
+  options.sieve = [&](const Row& row) {
+    finished.push_back(row);
+    if (finished.size() == kRowsAtOnce) rows.add(std::exchange(finished, {}));
+    return false;
+  };
   const Table table = make_table(trace, range, options);
+  rows.add(finished);
+  rows.add(table.rows);
+  return rows;
+}
+
+RowProfiles profile_rows(const Trace& trace, TimeRange range, const std::vector<Step>& steps, TableOptions options) {
+  if (steps.empty()) return profile_whole_rows(trace, range, std::move(options));
+  StepLedger ledger(steps);
+  options.on_charge = std::bind_front(&StepLedger::charge, &ledger);
   RowProfiles rows;
   std::vector<std::pair<size_t, RowIndex>> places;
-  for (const Row& row : table.rows) {
-    const size_t place = rows.place(row);
-    StepLedger::add(rows.whole[place],
-                    {row.calls, row.cpu.self_time, row.device.self_time, row.cpu.self_memory, row.device.self_memory});
-    if (!steps.empty()) places.emplace_back(place, places.size());
-  }
+  for (const size_t place : rows.add(make_table(trace, range, options).rows)) places.emplace_back(place, places.size());
   std::ranges::sort(places);
   for (auto first = places.begin(), last = first; first != places.end(); first = last) {
     while (last != places.end() && last->first == first->first) ++last;
@@ -148,6 +159,26 @@ std::string damage_of(const Trace& trace) {
   return "";
 }
 
+void append_without_addresses(std::string_view name, std::string& out) {
+  constexpr size_t kFewestDigits = 6;  // A tile of 128x0x64, or a mask, is no address.
+  for (size_t at = 0; (at = name.find("0x")) != std::string_view::npos;) {
+    const size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF", at + 2), name.size());
+    const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(name[at - 1])) == 0;
+    const bool is_address = starts_word && end - at - 2 >= kFewestDigits;
+    (out += name.substr(0, is_address ? at + 2 : end)) += is_address ? "…" : "";
+    name.remove_prefix(end);
+  }
+  out += name;
+}
+
+std::string_view write_key(const Row& row, std::string& key) {
+  key.clear();
+  append_without_addresses(row.context, key);
+  (key += row.input_shapes) += '\0';
+  append_without_addresses(row.name, key);
+  return key += row.is_device ? 'd' : 'h';
+}
+
 }  // namespace
 
 RowKey RowProfiles::key(size_t row) const {
@@ -163,25 +194,28 @@ size_t RowProfiles::find(const RowProfiles& other, size_t row) const {
   return std::min(static_cast<size_t>(keys_.find(wanted)) - 1, size());
 }
 
-size_t RowProfiles::place(const Row& row) {
-  key_.assign(without_addresses(row.context)).append(row.input_shapes).append(1, '\0');
-  key_.append(without_addresses(row.name)).append(1, row.is_device ? 'd' : 'h');
-  const size_t place = static_cast<size_t>(keys_.intern(key_)) - 1;
-  if (place == size()) whole.push_back({});
-  return place;
+std::vector<size_t> RowProfiles::add(std::span<const Row> rows) {
+  constexpr size_t kLookAhead = 16;
+  std::array<std::string, kLookAhead> keys;
+  std::vector<size_t> places;
+  places.reserve(rows.size());
+  for (size_t next = 0; places.size() < rows.size();) {
+    for (; next < std::min(rows.size(), places.size() + kLookAhead); ++next)
+      keys_.prefetch(write_key(rows[next], keys[next % kLookAhead]));
+    const Row& row = rows[places.size()];
+    const size_t place = static_cast<size_t>(keys_.intern(keys[places.size() % kLookAhead])) - 1;
+    if (place == size()) whole.push_back({});
+    StepLedger::add(whole[place],
+                    {row.calls, row.cpu.self_time, row.device.self_time, row.cpu.self_memory, row.device.self_memory});
+    places.push_back(place);
+  }
+  return places;
 }
 
 std::string without_addresses(std::string_view name) {
-  constexpr size_t kFewestDigits = 6;  // A tile of 128x0x64, or a mask, is no address.
   std::string out;
-  for (size_t at = 0; (at = name.find("0x")) != std::string_view::npos;) {
-    const size_t end = std::min(name.find_first_not_of("0123456789abcdefABCDEF", at + 2), name.size());
-    const bool starts_word = at == 0 || std::isalnum(static_cast<unsigned char>(name[at - 1])) == 0;
-    const bool is_address = starts_word && end - at - 2 >= kFewestDigits;
-    (out += name.substr(0, is_address ? at + 2 : end)) += is_address ? "…" : "";
-    name.remove_prefix(end);
-  }
-  return out += name;
+  append_without_addresses(name, out);
+  return out;
 }
 
 Profile make_profile(const Trace& trace, const Selection& selection, TableOptions options) {

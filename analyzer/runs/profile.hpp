@@ -25,6 +25,8 @@ struct RowKey {
   std::string_view name;   ///< Without addresses.
   std::string_view group;  ///< Its shapes, module or stack, if grouped by those.
   bool is_device = false;
+
+  auto operator<=>(const RowKey&) const = default;
 };
 
 /// A table's rows, by keys that outlive its trace.
@@ -34,15 +36,14 @@ class RowProfiles {
   RowKey key(size_t row) const;
   /// The row with the key of one of `other`'s, or size().
   size_t find(const RowProfiles& other, size_t row) const;
-  /// The row that this one belongs to, which is made if it is new.
-  size_t place(const Row& row);
+  /// Adds each to the row with its key, which it makes if need be. Returns those rows.
+  std::vector<size_t> add(std::span<const Row> rows);
 
   Column<Figures> whole;
   Column<PerStep> per_step;  ///< Empty without steps.
 
  private:
   StringPool keys_;  ///< Numbered like the rows, from 1. Each is a group, a zero, a name and a letter for its kind.
-  std::string key_;
 };
 
 struct DeviceProfile {

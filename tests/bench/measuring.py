@@ -35,10 +35,10 @@ def run_once(command):
         return Cost(time.perf_counter() - start, int(usage.read()) * 1024)
 
 
-def measure(*command, runs=5):
+def measure(*command, runs=5, pick=statistics.median):
     os.sync()
     costs = [run_once(command) for _ in range(runs + 1)][1:]
-    return Cost(statistics.median(cost.seconds for cost in costs), statistics.median(cost.memory for cost in costs))
+    return Cost(pick(cost.seconds for cost in costs), statistics.median(cost.memory for cost in costs))
 
 
 def report(work, value, unit, yardstick_name, yardstick, budget):
@@ -47,10 +47,10 @@ def report(work, value, unit, yardstick_name, yardstick, budget):
     print(f"  {work:<24}{value:9.3f} {unit:<3}{ratio} budget {budget:.2f}  {verdict}", flush=True)
 
 
-def time_in_python(statement, *arguments, runs=5):
+def time_in_python(statement, *arguments, pick=statistics.median):
     """The seconds that it takes in a fresh interpreter, after the import."""
     program = (
         f"import peakscope, sys, time; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
     )
     command = [*PYTHON, "-c", program, *arguments]
-    return statistics.median(float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) for _ in range(runs))
+    return pick(float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) for _ in range(5))

@@ -3,12 +3,18 @@
 import json
 import shutil
 import subprocess
+from functools import partial
 
 import inputs
+import measuring
 import shapes
-from measuring import GIGABYTE, PEAKSCOPE, ROOT, WINDOW, measure, time_in_python
+from measuring import GIGABYTE, PEAKSCOPE, ROOT, WINDOW
 
-RUNS = 3
+# A virtual machine may give its free memory back to the host, after which touching it again takes seconds a gigabyte.
+# That strikes runs at random and would decide the ratios between commands, so the fastest of five counts here.
+measure = partial(measuring.measure, pick=min)
+time_in_python = partial(measuring.time_in_python, pick=min)
+
 SMALL = 100_000
 COLUMNS = ["table", "gzipped", "memory", "gpu", "diff", "report", "window", "Python", "MB"]
 
@@ -19,7 +25,7 @@ def cell(value, budget, digits=2):
 
 def time_each(trace, scratch):
     """In seconds, in the order of COLUMNS, and the bytes of the table."""
-    table = measure(PEAKSCOPE, "table", trace, runs=RUNS)
+    table = measure(PEAKSCOPE, "table", trace)
     commands = [
         ["table", trace.with_suffix(".gz")],
         ["memory", trace],
@@ -27,9 +33,9 @@ def time_each(trace, scratch):
         ["diff", trace, trace],
         ["report", trace, "-o", scratch / "r.html"],
     ]
-    packed, memory, gpu, diff, report = (measure(PEAKSCOPE, *command, runs=RUNS).seconds for command in commands)
-    window = measure(WINDOW, trace, "--screenshot", scratch / "window.png", runs=RUNS).seconds
-    python = time_in_python("peakscope.load(sys.argv[1]).table(limit=20)", trace, runs=RUNS)
+    packed, memory, gpu, diff, report = (measure(PEAKSCOPE, *command).seconds for command in commands)
+    window = measure(WINDOW, trace, "--screenshot", scratch / "window.png").seconds
+    python = time_in_python("peakscope.load(sys.argv[1]).table(limit=20)", trace)
     return [table.seconds, packed, memory, gpu, diff / 2, report, window, python], table.memory
 
 
@@ -40,7 +46,7 @@ def measure_shape(name, trace, scratch):
         cells = [cell(1000 * seconds, 15, 1) for seconds in (table, packed, *others)]
         cells += [cell(1000 * window, 315, 0), cell(1000 * python, 15, 1)]
     else:
-        md5 = measure("md5sum", trace, runs=RUNS).seconds
+        md5 = measure("md5sum", trace).seconds
         cells = [
             cell(table / md5, 0.5),
             cell(packed / md5, 0.7),
@@ -65,8 +71,8 @@ def measure_small_files(scratch):
     (folder := scratch / "many").mkdir()
     for number in range(500):
         shutil.copy(ROOT / "tests/data/threads_fork.json.gz", folder / f"{number}.json.gz")
-    command = measure(PEAKSCOPE, "report", folder, "-o", scratch / "reports", runs=RUNS).seconds
-    python = time_in_python("peakscope.batch(*sys.argv[1:])", folder, scratch / "reports", runs=RUNS)
+    command = measure(PEAKSCOPE, "report", folder, "-o", scratch / "reports").seconds
+    python = time_in_python("peakscope.batch(*sys.argv[1:])", folder, scratch / "reports")
     print(f"500 files of 146 KB, in ms for each: report{cell(2 * command, 15)} batch{cell(2 * python, 15)}")
 
 
