@@ -1,7 +1,6 @@
 #include "analyzer/analysis/table.hpp"
 
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
 #include "analyzer/analysis/table_sheet.hpp"
@@ -12,14 +11,15 @@ namespace {
 using ChargesByTrack = std::vector<std::vector<Charge>>;
 
 /// Listeners and stacks need one pass in order. And each core has rows of its own, which pays only where they are few.
+/// The number of cores has no say, so that rows come in one order on any machine.
 bool suits_all_cores(const TableSheet& sheet) {
-  constexpr size_t kSpansPerRow = 64;
-  constexpr size_t kFewRows = 10'000;
+  constexpr size_t kSpansPerName = 64;
+  constexpr size_t kFewNames = 10'000;
   if (sheet.options.on_call || sheet.options.on_charge || sheet.rows.needs_stacks()) return false;
   size_t spans = 0;
   for (const Track& track : sheet.trace.tracks) spans += track.spans.size();
-  const size_t rows = sheet.trace.labels.size() * static_cast<size_t>(tbb::this_task_arena::max_concurrency());
-  return spans > sheet.options.spans_per_task && rows <= std::max(spans / kSpansPerRow, kFewRows);
+  const size_t names = sheet.trace.labels.size() + sheet.trace.strings.size();
+  return spans > sheet.options.spans_per_task && names <= std::max(spans / kSpansPerName, kFewNames);
 }
 
 void add_threads_in_order(TableSheet& sheet, const RecordsByTrack& records, const ChargesByTrack& charges) {

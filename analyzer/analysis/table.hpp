@@ -19,7 +19,8 @@ enum class SelfFigure : uint8_t { kCalls, kCpuTime, kDeviceTime, kCpuMemory, kDe
 constexpr size_t kSelfFigures = 5;
 constexpr std::string_view kFocusRow = "[this span]";
 
-/// Is shown some rows as soon as they are final, and says whether the table is to keep them.
+/// Says whether a table is to keep a row. It is asked only where rows are grouped by name and names are many, and only
+/// about rows of one span, as soon as that ends.
 using RowSieve = std::function<bool(const Row&)>;
 
 struct TableOptions {
@@ -30,9 +31,9 @@ struct TableOptions {
   std::function<void(const Row&, SpanRef)> on_call;  ///< Sees each span that counts as a call.
   /// Sees each amount that is added to such a figure, with its time. Device work has the time of its launch.
   std::function<void(RowIndex, SelfFigure, Nanoseconds, int64_t)> on_charge;
-  RowSieve sieve;  ///< Spares a row for each of millions of names. Not for use with `on_charge`.
-  size_t spans_per_task = 50'000;
-  std::stop_token stop;  ///< Makes the work throw Cancelled.
+  RowSieve sieve;                  ///< Spares a row for each of millions of names. Not for use with `on_charge`.
+  size_t spans_per_task = 50'000;  ///< What a core takes on at a time. A trace with no more stays on one.
+  std::stop_token stop;            ///< Makes the work throw Cancelled.
 };
 
 /// What a row costs on the CPU, or on all GPUs together.

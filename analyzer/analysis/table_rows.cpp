@@ -84,7 +84,7 @@ void TableRows::offer_to_sieve(RowIndex index, StringId name) {
   if (!can_go || tally_by_row_[index] != kNoIndex || sieve_(table_.rows[index])) return;
   ++table_.sifted_rows;
   accumulate(table_.sifted_self_time, table_.rows[index].cpu.self_time);
-  table_.rows.pop_back();
+  table_.rows.pop_back();  // The indices by name and label go stale, but this name never comes again.
   tally_by_row_.pop_back();
 }
 

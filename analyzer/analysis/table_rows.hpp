@@ -49,7 +49,8 @@ class TableRows {
     if (!spans_by_name_.empty()) offer_to_sieve(index, trace_.labels[label].name);
   }
 
-  /// Adds the rows that another core made, before either is finished. This one must have made no host rows itself.
+  /// Adds the rows that another core made, before either is finished. They must be host rows without a
+  /// context, and `row_of` must have made no such rows here.
   void absorb(TableRows& other);
   void finish();
 

@@ -26,7 +26,7 @@ int run_diff(const Arguments& arguments) {
   };
   const Run before = load_side(0);
   const Run after = load_side(1);
-  const Diff diff = compare_profiles(before.profile, after.profile);
+  const Diff diff = compare_runs(before, after);
   const std::vector<Verdict> verdicts = judge(limits, before, after);
   Answer answer = diff_answer(before, after, diff, verdicts, std::max(answer_rows(arguments), kDiffPageRows));
   if (!arguments.output.empty()) write_file(arguments.output, make_diff_page(diff, answer));

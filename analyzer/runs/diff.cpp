@@ -15,24 +15,31 @@ std::pair<bool, int64_t> importance_of(const Change& change) {
   return {change.difference() != 0 && change.is_noise() != true, std::abs(change.difference())};
 }
 
+/// One side's figures for a row, worked out the same way as those of the other side, which may lack it.
+std::array<Typical, kSelfFigures> comparable_figures(const RowProfiles& side, size_t row, const RowProfiles& other,
+                                                     size_t other_row, bool is_per_step) {
+  std::array<Typical, kSelfFigures> figures;
+  figures.fill({0, is_per_step ? 0 : kAbsent});
+  if (row == side.size()) return figures;
+  if (!is_per_step) {
+    for (size_t figure = 0; figure < kSelfFigures; ++figure) figures[figure].value = side.whole[row][figure];
+    return figures;
+  }
+  const PerStep& own = side.per_step[row];
+  const Cadence theirs = other_row == other.size() ? own.cadence : other.per_step[other_row].cadence;
+  if (own.cadence == Cadence::kRegular && theirs == Cadence::kRegular) return own.medians;
+  return own.cadence == Cadence::kOnlyAtFirst && theirs != Cadence::kOnlyAtFirst ? figures : own.means;
+}
+
 std::vector<RowChange> compare_rows(const RowProfiles& before, const RowProfiles& after, bool is_per_step) {
-  const auto figure_of = [&](const RowProfiles& side, size_t row, size_t figure, bool by_median) {
-    if (row == side.size()) return Typical{0, is_per_step ? 0 : kAbsent};
-    if (!is_per_step) return Typical{side.whole[row][figure]};
-    return (by_median ? side.per_step[row].medians : side.per_step[row].means)[figure];
-  };
-  const auto is_regular = [](const RowProfiles& side, size_t row) {
-    return row >= side.per_step.size() || side.per_step[row].is_regular;
-  };
   std::vector<RowChange> rows;
   const auto add = [&](size_t earlier, size_t later) {
     RowChange row{.presence = earlier == before.size()
                                   ? Presence::kAdded
                                   : (later == after.size() ? Presence::kRemoved : Presence::kBoth)};
-    const bool by_median = is_regular(before, earlier) && is_regular(after, later);
-    for (size_t figure = 0; figure < kSelfFigures; ++figure)
-      row.figures[figure] =
-          change_of(figure_of(before, earlier, figure, by_median), figure_of(after, later, figure, by_median));
+    std::ranges::transform(comparable_figures(before, earlier, after, later, is_per_step),
+                           comparable_figures(after, later, before, earlier, is_per_step), row.figures.begin(),
+                           change_of);
     if (std::ranges::none_of(row.figures, &Change::difference)) return;
     row.key = later == after.size() ? before.key(earlier) : after.key(later);
     rows.push_back(row);
@@ -68,8 +75,7 @@ std::vector<ShareChange> compare_shares(const std::vector<Share>& before, const 
   return changes;
 }
 
-std::vector<DeviceChange> compare_devices(const Profile& before, const Profile& after) {
-  const Pairing pairing = pairing_of(before, after);
+std::vector<DeviceChange> compare_devices(const Profile& before, const Profile& after, Pairing pairing) {
   std::vector<std::string> slots = device_slots(after, pairing);
   std::vector<DeviceChange> devices;
   devices.reserve(after.devices.size());
@@ -97,11 +103,13 @@ SelfFigure RowChange::leading_memory() const {
                           [&](SelfFigure each) { return importance_of((*this)[each]); });
 }
 
-Diff compare_profiles(const Profile& before, const Profile& after) {
+Diff compare_runs(const Run& earlier, const Run& later) {
+  const Profile& before = earlier.profile;
+  const Profile& after = later.profile;
   const bool is_per_step = before.steps > 0 && after.steps > 0;
-  return {is_per_step,
-          is_per_step ? change_of(before.step_time, after.step_time) : Change{before.duration, after.duration},
-          compare_rows(before.rows, after.rows, is_per_step), compare_devices(before, after)};
+  return {
+      is_per_step, is_per_step ? change_of(before.step_time, after.step_time) : Change{before.duration, after.duration},
+      compare_rows(before.rows, after.rows, is_per_step), compare_devices(before, after, pairing_of(earlier, later))};
 }
 
 }  // namespace peakscope

@@ -46,7 +46,7 @@ struct DeviceChange {
   }
 };
 
-/// Refers to the two profiles.
+/// Refers to the two runs.
 struct Diff {
   bool is_per_step = false;     ///< Else a run has no steps, and whole traces are compared.
   Change time;                  ///< Of a step, or of the trace.
@@ -54,6 +54,6 @@ struct Diff {
   std::vector<DeviceChange> devices;
 };
 
-Diff compare_profiles(const Profile& before, const Profile& after);
+Diff compare_runs(const Run& earlier, const Run& later);
 
 }  // namespace peakscope

@@ -102,6 +102,10 @@ Findings diff_remarks(const Run& before, const Run& after, const Diff& diff) {
       (std::ranges::any_of(before.profile.devices, leaks) || std::ranges::any_of(after.profile.devices, leaks))) {
     remarks.emplace_back("The runs differ in length, and with a leak the peak grows with the number of steps.");
   }
+  if (before.is_folder && after.is_folder && before.profile.rank != after.profile.rank) {
+    remarks.push_back(fmt::format("The times are those of each run's slowest rank: {} before and {} after.",
+                                  before.profile.rank.value_or(0), after.profile.rank.value_or(0)));
+  }
   if (before.ranks.world_size != after.ranks.world_size && before.ranks.world_size * after.ranks.world_size > 0)
     remarks.push_back(
         fmt::format("The number of ranks went from {} to {}.", before.ranks.world_size, after.ranks.world_size));

@@ -109,8 +109,7 @@ class Trial {
   const Limit& limit_;
   const Run& before_;
   const Run& after_;
-  Pairing pairing_ =
-      before_.is_folder || after_.is_folder ? Pairing::kByPeak : pairing_of(before_.profile, after_.profile);
+  Pairing pairing_ = pairing_of(before_, after_);
   const Readings& earlier_ = before_.readings.at(pairing_);
   const Readings& later_ = after_.readings.at(pairing_);
   std::map<Outcome, std::vector<std::string>> notes_;

@@ -60,13 +60,8 @@ class StepLedger {
       for (const auto& [step, figures] : by_row_[row]) add(by_step[step], figures);
     }
     const size_t steps = steps_.steps.size();
-    const auto calls_of = [](const auto& entry) { return entry.second[static_cast<size_t>(SelfFigure::kCalls)]; };
-    const auto is_like_last = [&](const auto& entry) { return calls_of(entry) == calls_of(*by_step.rbegin()); };
-    // A first step may also set things up, so it does not count here, nor in the mean of work that goes on.
-    const bool is_regular =
-        by_step.size() == steps && std::all_of(std::next(by_step.begin()), by_step.end(), is_like_last);
-    const size_t skipped = steps > 2 && by_step.size() > by_step.count(0) ? 1 : 0;
-    PerStep typical{.is_regular = is_regular};
+    PerStep typical{.cadence = cadence_of(by_step)};
+    const size_t skipped = steps > 1 && typical.cadence != Cadence::kOnlyAtFirst ? 1 : 0;
     for (size_t figure = 0; figure < kSelfFigures; ++figure) {
       std::vector<int64_t> values;
       values.reserve(by_step.size());
@@ -83,6 +78,16 @@ class StepLedger {
   }
 
  private:
+  Cadence cadence_of(const std::map<size_t, Figures>& by_step) const {
+    const size_t steps = steps_.steps.size();
+    if (steps > 1 && by_step.size() == by_step.count(0)) return Cadence::kOnlyAtFirst;
+    const auto calls_of = [](const auto& entry) { return entry.second[static_cast<size_t>(SelfFigure::kCalls)]; };
+    const auto is_like_last = [&](const auto& entry) { return calls_of(entry) == calls_of(*by_step.rbegin()); };
+    const bool is_regular =
+        by_step.size() == steps && std::all_of(std::next(by_step.begin()), by_step.end(), is_like_last);
+    return is_regular ? Cadence::kRegular : Cadence::kVarying;
+  }
+
   Selection steps_;
   size_t step_ = 0;
   std::vector<std::vector<Entry>> by_row_;

@@ -15,10 +15,17 @@ struct Typical {
 
 using Figures = std::array<int64_t, kSelfFigures>;
 
+/// When a row is called. The first step may also set things up, so it is left aside.
+enum class Cadence : uint8_t {
+  kRegular,  ///< Equally often in every step.
+  kVarying,  ///< A median would hide some of its calls.
+  kOnlyAtFirst,
+};
+
 struct PerStep {
   std::array<Typical, kSelfFigures> medians;
-  std::array<Typical, kSelfFigures> means;
-  bool is_regular = true;  ///< Every step makes the same calls. Otherwise a median would hide some.
+  std::array<Typical, kSelfFigures> means;  ///< Without the first step, unless only that has calls.
+  Cadence cadence = Cadence::kRegular;
 };
 
 struct RowKey {

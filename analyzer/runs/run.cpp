@@ -57,10 +57,17 @@ void take_readings(Run& run, const Profile& profile, const std::string& rank) {
   for (const Pairing pairing : {Pairing::kByNumber, Pairing::kByPeak}) take_readings(run, profile, rank, pairing);
 }
 
-/// Among ranks that are about as slow the lowest is shown, so that noise does not choose unlike ones in two runs.
+/// On a tie the lower rank is the slower, so that the files' order has no say.
 bool is_slower(const Profile& profile, const Profile& other) {
-  const Nanoseconds margin = std::abs(own_step_time(other)) / 20;
-  return own_step_time(profile) - own_step_time(other) > (profile.rank < other.rank ? -margin : margin);
+  return std::pair(own_step_time(profile), other.rank) > std::pair(own_step_time(other), profile.rank);
+}
+
+std::set<std::string> major_gpus(const Profile& profile) {
+  std::set<std::string> names;
+  for (const DeviceProfile& device : profile.devices) {
+    if (device.is_gpu && !is_minor(device, profile)) names.insert(device.name);
+  }
+  return names;
 }
 
 void add_rank(Run& run, Profile profile) {
@@ -75,17 +82,18 @@ void add_rank(Run& run, Profile profile) {
 
 }  // namespace
 
-Pairing pairing_of(const Profile& before, const Profile& after) {
-  const auto has_fullest_of = [](const Profile& one, const Profile& other) {
-    return other.devices.empty() ||
-           std::ranges::count(one.devices, other.devices.front().name, &DeviceProfile::name) > 0;
-  };
-  return has_fullest_of(before, after) && has_fullest_of(after, before) ? Pairing::kByNumber : Pairing::kByPeak;
+Pairing pairing_of(const Run& before, const Run& after) {
+  if (before.is_folder || after.is_folder) return Pairing::kByPeak;
+  const std::set<std::string> earlier = major_gpus(before.profile);
+  const std::set<std::string> later = major_gpus(after.profile);
+  return std::ranges::includes(earlier, later) || std::ranges::includes(later, earlier) ? Pairing::kByNumber
+                                                                                        : Pairing::kByPeak;
 }
 
 std::vector<std::string> device_slots(const Profile& profile, Pairing pairing) {
   std::vector<std::string> slots;
   slots.reserve(profile.devices.size());
+  // GPUs come first and by their peak, so a GPU's place is its slot.
   for (const DeviceProfile& device : profile.devices)
     slots.push_back(device.is_gpu && pairing == Pairing::kByPeak ? fmt::format("cuda:#{}", slots.size()) : device.name);
   return slots;

@@ -14,9 +14,8 @@ struct Reading {
   std::string place;      ///< The device, and in a folder the rank.
 };
 
-/// GPUs pair up by their numbers, unless the runs used different ones. Then the fullest pairs with the fullest.
+/// How the GPUs of two runs pair up: by their numbers, or the fullest with the fullest.
 enum class Pairing : uint8_t { kByNumber, kByPeak };
-Pairing pairing_of(const Profile& before, const Profile& after);
 
 /// For each of a profile's devices, a name that it shares with its partner.
 std::vector<std::string> device_slots(const Profile& profile, Pairing pairing);
@@ -36,6 +35,9 @@ struct Run {
   RankFiles ranks;
   std::string damage;  ///< Why events may be missing from any of its traces.
 };
+
+/// By peak for folders, whose ranks use different GPUs, and where each run has a GPU that the other hardly uses.
+Pairing pairing_of(const Run& before, const Run& after);
 
 Run make_run(std::string name, Profile profile);
 

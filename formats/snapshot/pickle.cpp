@@ -42,7 +42,8 @@ class PickleMachine {
   [[gnu::noinline]] void refill(uint64_t size) {
     constexpr size_t kChunk = size_t{256} << 10;
     if (size > kLargestEvent) fail(fmt::format("has a value over the limit of {} MiB", kLargestEvent >> 20));
-    options_.check_memory(pickle_.bytes_used() + ((stack_.size() + memo_.size()) * sizeof(Value)));
+    options_.check_memory(pickle_.bytes_used() + ((stack_.size() + memo_.size()) * sizeof(Value)) +
+                          (lists_.capacity() * sizeof(*lists_.begin())));
     if (std::max(pickle_.items_.size(), stack_.size()) + std::max(pickle_.nodes_.size(), pickle_.runs_.size()) >
         INT32_MAX)
       fail("has too many values");

@@ -28,7 +28,7 @@ Comparison compare(const Document& document, const std::filesystem::path& earlie
   const Run after = document.ranks
                         ? load(document.path)
                         : make_run(document.path, make_profile(document.trace, document.whole, {.stop = stop}));
-  const Diff diff = compare_profiles(before.profile, after.profile);
+  const Diff diff = compare_runs(before, after);
   Comparison comparison{diff_answer(before, after, diff)};
   for (const DeviceChange& device : diff.devices) comparison.charts.emplace_back(device.name(), overlay_chart(device));
   return comparison;

@@ -161,7 +161,7 @@ Rendered diff(const Side& earlier, const Side& later, const TableOptions& option
   };
   const Run before = run_of(earlier);
   const Run after = run_of(later);
-  const Diff changes = compare_profiles(before.profile, after.profile);
+  const Diff changes = compare_runs(before, after);
   const Answer answer = diff_answer(before, after, changes, judge(limits, before, after));
   Rendered rendered = render(answer);
   std::get<2>(rendered) = make_diff_page(changes, answer);

@@ -134,18 +134,18 @@ def test_a_few_bytes_on_another_gpu_do_not_mismatch_the_devices(peakscope, tmp_p
     peakscope("diff", old, rewrite(new, lambda events: [stray, *events]), "--fail-on", "peak-memory=0")
 
 
-def write_steps(path, works, levels=None):
+def write_steps(path, works, levels=None, rest=1):
     """Each step has a list of the lengths of its calls, and a level of memory at its end."""
     events, now, level = [], 1, 0
     for step, calls in enumerate(works):
-        events.append({"ph": "X", "name": f"ProfilerStep#{step}", "ts": now, "dur": sum(calls) + 1})
+        events.append({"ph": "X", "name": f"ProfilerStep#{step}", "ts": now, "dur": sum(calls) + rest})
         for length in calls:
             events.append({"ph": "X", "name": "work", "ts": now, "dur": length})
             now += length
         if levels:
             events.append({"ph": "i", "name": "[memory]", "ts": now, "args": {"Bytes": levels[step] - level}})
             level = levels[step]
-        now += 2
+        now += rest + 1
     path.write_text(json.dumps(events))
     return path
 
@@ -179,16 +179,52 @@ def test_only_growth_that_lasts_is_a_leak(peakscope, tmp_path, levels, status):
     )
 
 
-def test_one_more_call_does_not_bring_a_slow_first_step_into_the_figure(peakscope, tmp_path):
-    old = write_steps(tmp_path / "a.json", [[80_000]] + [[10_000]] * 4)
-    new = write_steps(tmp_path / "b.json", [[80_000], [10_000, 1]] + [[10_000]] * 3)
+@pytest.mark.parametrize("later", [[10_000], []])
+def test_one_more_call_does_not_bring_a_slow_first_step_into_the_figure(peakscope, tmp_path, later):
+    old = write_steps(tmp_path / "a.json", [[80_000]] + [later] * 4, rest=10_000)
+    new = write_steps(tmp_path / "b.json", [[80_000], [*later, 1]] + [later] * 3, rest=10_000)
     assert peakscope.json("diff", old, new)["findings"] == ["No change stands out."]
 
 
-def test_gpus_of_one_number_pair_up_whatever_their_sizes(peakscope, tmp_path):
-    for small in (9, 11):
-        sizes = [{"Device Type": 1, "Device Id": gpu, "Bytes": size << 20} for gpu, size in enumerate([small, 1000])]
-        events = [{"ph": "i", "name": "[memory]", "ts": 1, "args": args} for args in sizes]
-        (tmp_path / f"{small}.json").write_text(json.dumps(events))
-    devices = peakscope.json("diff", "9.json", "11.json", "--fail-on", "peak-memory=50%")["devices"]
-    assert {device["device"]: device["peak_bytes_change"] for device in devices} == {"cuda:0": 2 << 20, "cuda:1": 0}
+def write_gpus(path, sizes, rank=0):
+    path.parent.mkdir(exist_ok=True)
+    records = [{"Device Type": 1, "Device Id": gpu, "Bytes": size << 20} for gpu, size in sizes.items()]
+    events = [{"ph": "i", "name": "[memory]", "ts": 1, "args": args} for args in records]
+    path.write_text(json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events}))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes", "status"),
+    [
+        ({0: 9, 1: 1000}, {0: 11, 1: 1000}, {"cuda:0": 2, "cuda:1": 0}, 0),
+        ({0: 1000, 1: 500}, {0: 500, 1: 1000}, {"cuda:0": -500, "cuda:1": 500}, 1),
+        ({0: 1000, 1: 1}, {0: 1, 1: 1000}, {"cuda:0": 0, "cuda:1": 0}, 0),
+        ({0: 1000, 1: 500}, {0: 1000, 2: 500}, {"cuda:0": 0, "cuda:2": 0}, 0),
+    ],
+)
+def test_gpus_pair_up_by_number_unless_the_runs_used_different_ones(peakscope, tmp_path, old, new, changes, status):
+    paths = write_gpus(tmp_path / "a.json", old), write_gpus(tmp_path / "b.json", new)
+    assert {
+        row["device"]: row["peak_bytes_change"] >> 20 for row in peakscope.json("diff", *paths)["devices"]
+    } == changes
+    peakscope("diff", *paths, "--fail-on", "peak-memory=50%", status=status)
+
+
+def test_the_tables_of_folders_pair_gpus_as_their_verdict_does(peakscope, tmp_path):
+    for rank in range(2):
+        write_gpus(tmp_path / f"a/{rank}.json", {0: 1000, 1: 500}, rank)
+        write_gpus(tmp_path / f"b/{rank}.json", {0: 500, 1: 1000}, rank)
+    answer = peakscope.json("diff", "a", "b", "--fail-on", "peak-memory=0")
+    assert [row["peak_bytes_change"] for row in answer["devices"]] == [0, 0]
+
+
+def test_the_slowest_rank_does_not_depend_on_the_names_of_the_files(peakscope, tmp_path):
+    for folder, names in {"a": "0123", "b": "3210"}.items():
+        (tmp_path / folder).mkdir()
+        for rank, name in enumerate(names):
+            path = write_steps(tmp_path / folder / f"{name}.json", [[1000 + 40 * rank]] * 3)
+            path.write_text(
+                json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": json.loads(path.read_text())})
+            )
+    assert [run["rank"] for run in peakscope.json("diff", "a", "b")["runs"]] == [3, 3]
