@@ -13,6 +13,10 @@ add_test(NAME unit COMMAND unit_tests --gtest_brief=1)
 add_executable(consumer install/consumer/consumer.cpp)
 target_link_libraries(consumer PRIVATE Peakscope::capture)
 
+# Only Clang can link the fuzzer, but every build checks that it compiles.
+add_library(fuzz_reader_check OBJECT fuzz/fuzz_reader.cpp)
+target_link_libraries(fuzz_reader_check PRIVATE peakscope_analyzer)
+
 add_subdirectory(capture)
 add_subdirectory(cuda)
 

@@ -25,8 +25,7 @@ void exercise(const Trace& trace, const ReadOptions& options, bool trims) {
   make_report(trace, selection, "fuzz", {.table = {GroupBy::kStack, trims}});
   const Run run = make_run("fuzz", make_profile(trace, selection));
   const Run whole = make_run("fuzz", make_profile(trace, select(trace)));
-  diff_answer(run, whole, compare_profiles(run.profile, whole.profile),
-              judge({parse_limit("peak-memory=1%")}, run, whole));
+  diff_answer(run, whole, compare_runs(run, whole), judge({parse_limit("peak-memory=1%")}, run, whole));
   compare_ranks({summarise_rank(trace, {}), summarise_rank(trace, {.from = length / 2})});
   OutputFile out(scratch_path());
   convert_trace(trace, selection.range, options, out);
