@@ -77,7 +77,8 @@ void MemoryCurve::follow_records(int64_t baseline) {
   levels_.push_back(level);
   for (const MemoryRecord& record : records()) {
     accumulate(level, change(record));
-    if (has_total(record)) level = record.allocated;
+    // Records that contradict each other may free more than there is.
+    level = std::max<int64_t>(has_total(record) ? record.allocated : level, 0);
     levels_.push_back(level);
   }
 }

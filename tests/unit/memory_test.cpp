@@ -67,6 +67,17 @@ TEST(Curve, TheCpuStartsAboveTheFreesOfUnseenBlocks) {
               UnorderedElementsAre(Pair("before_trace", 30), Pair("unknown", 100)));
 }
 
+TEST(Curve, NeverFallsBelowZero) {
+  for (const Events& events : {Events{record(1, 100, 1), record(2, -300, 1), record(9, 0, 2)},
+                               Events{gpu_record(1, 100, 1, 100), gpu_record(2, -100, 1, -200), record(9, 0, 2)}}) {
+    const Analysis whole(events);
+    EXPECT_EQ(std::pair(whole.devices[0].peak(), whole.devices[0].end), (std::pair<int64_t, int64_t>(100, 0)));
+    const Analysis afterwards(events, {.from = 5000});
+    EXPECT_EQ(afterwards.devices[0].peak(), 0);
+    EXPECT_EQ(afterwards.findings(), "");
+  }
+}
+
 TEST(Peak, ABlockFreedWithoutARecordIsNotCounted) {
   const Analysis analysis(
       {span("aten::old", 1, 1), gpu_record(1, 500, 1, 500), span("aten::new", 2, 2), gpu_record(2, 600, 2, 600)});
