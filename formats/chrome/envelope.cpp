@@ -11,6 +11,7 @@ namespace peakscope::chrome {
 namespace {
 
 using json::kSpace;
+using Sequel = json::Repairer::Sequel;
 constexpr std::string_view kEventsKey = "traceEvents";
 
 struct FieldsRead {
@@ -22,7 +23,7 @@ struct FieldsRead {
 FieldsRead read_fields(std::string_view text, uint64_t offset, Envelope& envelope, Notices& notices) {
   const json::PaddedText padded(text);
   json::Repairer repairer(padded, offset, true);
-  const Outcome outcome = repairer.read_object(0);
+  const Outcome outcome = repairer.read_object(0, Sequel::kAnyText);
   if (outcome == Outcome::kComplete) {
     json::PaddedText valid;
     repairer.deliver(valid, notices);
@@ -156,7 +157,7 @@ size_t find_next_trace(std::string_view text, const Envelope& envelope) {
   if (!envelope.is_bare_array) {
     const json::PaddedText trailer(stand_in() + std::string(text));
     json::Repairer repairer(trailer, 0, true);
-    if (repairer.read_object(0) != Outcome::kComplete) return kNowhere;
+    if (repairer.read_object(0, Sequel::kAnyText) != Outcome::kComplete) return kNowhere;
     end = repairer.position() - stand_in().size();
   }
   const size_t found = text.find(key, end);

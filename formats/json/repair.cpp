@@ -64,7 +64,8 @@ bool follows_an_object(std::string_view text, size_t brace) {
   return closer != kNowhere && text[closer] == '}';
 }
 
-Repairer::Outcome Repairer::read_object(size_t start) {
+Repairer::Outcome Repairer::read_object(size_t start, Sequel sequel) {
+  sequel_ = sequel;
   start_ = at_ = start;
   saw_end_of_text_ = false;
   edits_.clear();
@@ -150,6 +151,7 @@ inline bool Repairer::read_key() {
 }
 
 inline bool Repairer::read_value(Place place, size_t depth) {
+  depth_ = depth;
   const char first = look(at_);
   if (first == '"') return read_string(place);
   if (first == '[' || (first == '{' && continues_object(at_ + 1))) return read_container(depth + 1);
@@ -229,6 +231,7 @@ inline bool Repairer::ends_string(size_t quote, Place place) {
   }
   if (next == '"') return place == Place::kMember && at > quote + 1 && is_key(at);  // A comma is missing.
   if (next != (place == Place::kMember ? '}' : ']')) return false;
+  if (sequel_ == Sequel::kAnyText && depth_ == 0) return true;
   const char after = look(++at);
   return after == ',' || after == '}' || after == ']' || after == '{' || after == '\0';
 }

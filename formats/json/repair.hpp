@@ -22,12 +22,15 @@ class Repairer {
     kUnreadable,
   };
 
+  /// What may come after an object, which helps to tell where its last string ends.
+  enum class Sequel : uint8_t { kJson, kAnyText };
+
   /// `offset` is where `text` lies in its file, and `is_final` says that nothing follows it.
   Repairer(const PaddedText& text, uint64_t offset, bool is_final)
       : text_(text.view()), offset_(offset), is_final_(is_final) {}
 
   /// Reads the object that opens at `start`. Throws Error if it is nested too deeply.
-  Outcome read_object(size_t start);
+  Outcome read_object(size_t start, Sequel sequel = Sequel::kJson);
   /// Where the last read stopped.
   size_t position() const { return at_; }
   /// Hands over the object just read, which must be complete, and what was wrong with it.
@@ -60,6 +63,8 @@ class Repairer {
   std::string_view text_;
   uint64_t offset_;
   bool is_final_;
+  Sequel sequel_ = Sequel::kJson;
+  size_t depth_ = 0;  ///< Of the container whose value is being read.
   size_t start_ = 0;
   size_t at_ = 0;
   size_t scanned_ = 0;  ///< In looking for the ends of damaged strings.

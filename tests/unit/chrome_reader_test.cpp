@@ -165,6 +165,20 @@ TEST(Repair, ReadsOnAfterAnEarlyEnd) {
   }
 }
 
+TEST(Repair, TextAfterATraceCostsNothingOfIt) {
+  for (const std::string_view name : {"t.json", R"({"a":"b"} c)", R"(C:\Users\)"}) {
+    const std::string whole =
+        fmt::format(R"({{"traceEvents":[{}],"baseTimeNanoseconds":7,"traceName":"{}"}})", span("a", 1, 2), name);
+    for (const char* after : {"\nDone.\n", "\n```", "[rank0] exiting", "\nsaved \"t.json\", {ok}"}) {
+      const Trace trace = read_text(whole + after);
+      EXPECT_EQ(trace.origin.base_time, 7) << whole << after;
+      EXPECT_TRUE(trace.notices.has(NoticeKind::kTextAfterTrace)) << whole << after;
+      EXPECT_FALSE(trace.notices.has(NoticeKind::kTruncated)) << whole << after;
+      EXPECT_THAT(spans_of(read_text(fmt::format("{0}{1}{0}", whole, after))), ElementsAre("a 1-2", "a 1-2"));
+    }
+  }
+}
+
 TEST(ChromeReader, AKernelWithoutAStartHasNoLength) {
   const Trace trace = read_events(
       {span("a", 900'000'000, 900'000'010), span("b", 900'000'001, 900'000'002), kernel("k", 0, 900'000'005, 1)});
