@@ -62,6 +62,15 @@ class Head {
     }
   }
 
+  /// The rest of the line. Empty if it is too long to be a log's, or is the file's last.
+  std::string_view line_at(size_t at) {
+    constexpr size_t kLongestLine = size_t{64} << 10;
+    while (text_.find('\n', at) == kNowhere && text_.size() - at < kLongestLine && grow()) {
+    }
+    const size_t end = text_.find('\n', at);
+    return end == kNowhere ? "" : std::string_view(text_).substr(at, end - at);
+  }
+
   const std::string& text() const { return text_; }
   bool is_cut() const { return stream_->end() != StreamEnd::kClean; }
 
@@ -81,6 +90,32 @@ bool is_event(std::string_view text, size_t start) {
   if (!opens_with_event_key(text, start) || text.find(kEventsKey) != kNowhere) return false;
   read_fields(text.substr(start), 0, members, ignored);
   return std::ranges::find(members.fields, "ph", &Envelope::Field::key) != members.fields.end();
+}
+
+bool opens_array(Head& head, size_t at) {
+  const size_t first_event = head.skip_space(at + 1);
+  const char opener = head.text()[first_event];
+  return head.text()[at] == '[' && (opener == '{' || opener == ']' || opener == ',' || opener == '\0');
+}
+
+/// A logger may write JSON or a Python dict too, but closes it on the same line.
+bool is_log_line(Head& head, size_t at) {
+  const bool opens_json = head.text()[at] == '{' || opens_array(head, at);
+  const std::string_view line = head.line_at(at);
+  const auto count = [&](char bracket) { return std::ranges::count(line, bracket); };
+  if (line.empty() || line.find(json::quote(kEventsKey)) != kNowhere) return false;
+  return !opens_json || (count('{') + count('[') == count('}') + count(']') && line.find(R"("ph")") == kNowhere);
+}
+
+/// A redirected output may begin with lines of a log. Returns where a trace follows those, or else `start`.
+size_t skip_log(Head& head, size_t start) {
+  constexpr size_t kLongestLog = size_t{4} << 20;
+  size_t at = start;
+  while (at - start < kLongestLog && is_log_line(head, at)) at = head.skip_space(at + head.line_at(at).size());
+  if (at == start) return start;
+  if (head.text()[at] == '{') return head.find_events(at) == kNowhere ? start : at;
+  const size_t first_event = head.skip_space(at + 1);
+  return head.text()[at] == '[' && opens_with_event_key(head.text(), first_event) ? at : start;
 }
 
 /// Stands in for the header and the events.
@@ -130,24 +165,17 @@ Envelope read_header(Input& input, Notices& notices) {
   if (start == head.text().size()) {
     throw Error(head.is_cut() ? "the compressed data is truncated or corrupt at its start" : "the file is empty");
   }
-  Envelope envelope;
   if (is_event(head.text(), start)) return {.is_bare_array = true, .events_offset = start};  // One on each line.
-  // A redirected output may begin with lines of a log.
-  const size_t line = head.text().find("\n{", start);
-  const bool follows_log = line != kNowhere && head.text()[start] != '{' &&
-                           head.text().find(kEventsKey, line) != kNowhere &&
-                           !opens_with_event_key(head.text(), line + 1);
-  if (follows_log) notices.add(NoticeKind::kBrokenHeader, start);
-  if (follows_log || head.text()[start] == '{') {
-    read_object_header(head, follows_log ? line + 1 : start, envelope, notices);
+  const size_t opening = skip_log(head, start);
+  if (opening != start) notices.add(NoticeKind::kTextBeforeTrace, start);
+  if (head.text()[opening] == '{') {
+    Envelope envelope;
+    read_object_header(head, opening, envelope, notices);
     return envelope;
   }
-  const size_t first_event = head.skip_space(start + 1);
-  const char opener = head.text()[first_event];
-  if (head.text()[start] != '[' || (opener != '{' && opener != ']' && opener != ',' && opener != '\0')) {
+  if (!opens_array(head, opening))
     throw Error("not a trace: expected Chrome trace JSON, a capture or a PyTorch memory snapshot");
-  }
-  return {.is_bare_array = true, .events_offset = start + 1};
+  return {.is_bare_array = true, .events_offset = opening + 1};
 }
 
 size_t find_next_trace(std::string_view text, const Envelope& envelope) {

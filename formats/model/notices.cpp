@@ -37,6 +37,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"byte_order_mark", kDamage, "a byte-order mark", "repaired by skipping it"},
     {"broken_header", kDamage, "unreadable fields around the events", "repaired by skipping them"},
     {"unreadable_text", kDamage, "stretches of text that are no event", "repaired by skipping them"},
+    {"text_before_trace", kDamage, "text before the start of the trace", "ignored"},
     {"text_after_trace", kDamage, "text after the end of the trace", "ignored"},
     {"events_after_end", kDamage, "events after the end of the trace", "repaired by joining them to it"},
     {"unusable_time", kAffectsResults, "events without a usable timestamp", "left out"},

@@ -21,6 +21,7 @@ enum class NoticeKind : uint8_t {
   kByteOrderMark,
   kBrokenHeader,
   kUnreadableText,
+  kTextBeforeTrace,
   kTextAfterTrace,
   kEventsAfterEnd,
   kUnusableTime,

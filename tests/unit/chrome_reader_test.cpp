@@ -165,6 +165,23 @@ TEST(Repair, ReadsOnAfterAnEarlyEnd) {
   }
 }
 
+TEST(Repair, ALogBeforeATraceCostsNothingOfIt) {
+  const std::string event = span("a", 1, 2);
+  const std::string object = fmt::format(R"({{"baseTimeNanoseconds":7,{}"traceEvents":[{}]}})", "\n", event);
+  for (const std::string& line :
+       {std::string("INFO start"), std::string("[rank0]:[W104 18:30] {"), std::string(R"({"level":"info","name":"x"})"),
+        std::string("{'loss': 0.3}"), std::string("[{'lr': 0.1}]"), std::string(9000, '#')}) {
+    for (const std::string& whole : {object, ' ' + object, "[\n" + event + ']'}) {
+      const Trace trace = read_text(fmt::format("{0}\r\n\n{0}\n{1}", line, whole));
+      EXPECT_THAT(spans_of(trace), ElementsAre("a 1-2")) << line << whole;
+      EXPECT_EQ(trace.origin.base_time, read_text(whole).origin.base_time) << line << whole;
+      EXPECT_TRUE(trace.notices.has(NoticeKind::kTextBeforeTrace));
+      EXPECT_EQ(trace.notices.list().size(), 1U) << line << whole;
+    }
+  }
+  EXPECT_THAT(refusal("int main()\n{\n}\n"), HasSubstr("expected Chrome trace"));
+}
+
 TEST(Repair, TextAfterATraceCostsNothingOfIt) {
   for (const std::string_view name : {"t.json", R"({"a":"b"} c)", R"(C:\Users\)"}) {
     const std::string whole =
