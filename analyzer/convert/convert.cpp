@@ -10,43 +10,53 @@
 namespace peakscope {
 namespace {
 
-/// What a capture's header says, in the words of PyTorch's.
-chrome::Envelope envelope_of(const Origin& origin) {
-  chrome::Envelope envelope;
-  if (origin.base_time) envelope.fields.push_back({"baseTimeNanoseconds", std::to_string(*origin.base_time)});
-  if (origin.rank) envelope.fields.push_back({"distributedInfo", fmt::format(R"({{"rank":{}}})", *origin.rank)});
-  return envelope;
+using Fields = std::vector<chrome::Envelope::Field>;
+
+/// The fields before a trace's events; or what a capture's header says, in the words of PyTorch's.
+Fields header_of(const Trace& trace) {
+  const Origin& origin = trace.origin;
+  Notices already_counted;
+  if (origin.format == Format::kChromeJson) return chrome::read_header(*trace.inputs.at(0), already_counted).fields;
+  Fields fields;
+  if (origin.base_time) fields.push_back({"baseTimeNanoseconds", std::to_string(*origin.base_time)});
+  if (origin.rank) fields.push_back({"distributedInfo", fmt::format(R"({{"rank":{}}})", *origin.rank)});
+  return fields;
+}
+
+/// Each member stands between `before` and `after`.
+std::string members_of(std::span<const chrome::Envelope::Field> fields, const Renumbering& ids, std::string_view before,
+                       std::string_view after) {
+  std::string text;
+  for (const auto& [key, value] : fields) {
+    if (ids.keeps_apart() && (key == "distributedInfo" || key == "peakscope")) continue;  // They are one rank's.
+    text += fmt::format("{}\"{}\":", before, key);
+    json::append_minified(text, value);
+    text += after;
+  }
+  return text;
 }
 
 }  // namespace
 
-TraceWriter::TraceWriter(OutputFile& out, ReadOptions options) : out_(out), options_(std::move(options)) {
-  out_.write("{\"traceEvents\":[\n");
-}
-
 void TraceWriter::add(const Trace& trace, TimeRange range, const Placement& placement) {
   range = placement.own_range(range);
   const Renumbering ids(trace, placement, next_process_);
+  // The header stays in front, so that a file that is cut still has its rank.
+  const Fields header = trailer_ ? Fields() : header_of(trace);
+  if (!trailer_) out_.write('{' + members_of(header, ids, "", ",\n") + "\"traceEvents\":[\n");
+
   const ModelEvents model(trace, range, ids, events_);
   ids.write_names(trace, events_);
   const bool has_events = trace.origin.format == Format::kChromeJson;
-  const chrome::Envelope envelope =
-      has_events ? copy_events(trace, range, ids, options_, events_) : envelope_of(trace.origin);
+  const Fields all = has_events ? copy_events(trace, range, ids, options_, events_).fields : header;
   if (!has_events) model.write_all();
   model.write_curves();
-
-  if (fields_) return;
-  std::string& fields = fields_.emplace();
-  for (const auto& [key, value] : envelope.fields) {
-    if (ids.keeps_apart() && (key == "distributedInfo" || key == "peakscope")) continue;  // They are one rank's.
-    fields += fmt::format(",\n\"{}\":", key);
-    json::append_minified(fields, value);
-  }
+  if (!trailer_) trailer_ = members_of(std::span(all).subspan(std::min(header.size(), all.size())), ids, ",\n", "");
 }
 
 void TraceWriter::finish() {
   events_.flush();
-  out_.write("\n]" + fields_.value_or("") + "}\n");
+  out_.write("\n]" + trailer_.value_or("") + "}\n");
 }
 
 void convert_trace(const Trace& trace, TimeRange range, const ReadOptions& options, OutputFile& out) {

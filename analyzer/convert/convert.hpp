@@ -10,17 +10,18 @@ namespace peakscope {
 /// events are the first trace's. The caller commits `out`.
 class TraceWriter {
  public:
-  TraceWriter(OutputFile& out, ReadOptions options);
+  TraceWriter(OutputFile& out, ReadOptions options) : out_(out), options_(std::move(options)) {}
 
   /// `range` is on the shared timeline.
   void add(const Trace& trace, TimeRange range = {}, const Placement& placement = {});
+  /// After at least one trace.
   void finish();
 
  private:
   OutputFile& out_;
   ReadOptions options_;
   EventArray events_{out_};
-  std::optional<std::string> fields_;
+  std::optional<std::string> trailer_;  ///< Known after the first trace.
   int64_t next_process_ = 1;
 };
 

@@ -74,7 +74,12 @@ RankFiles read_ranks(const std::vector<std::filesystem::path>& paths, const Load
       continue;
     }
     if (!trace.origin.rank) {
-      files.skipped.push_back(path.string() + ": it names no rank, as PyTorch does in distributedInfo");
+      const bool may_have_lost_it =
+          trace.notices.has(NoticeKind::kTruncated) || trace.notices.has(NoticeKind::kBrokenHeader);
+      files.has_unreadable_file |= may_have_lost_it;
+      files.skipped.push_back(path.string() + (may_have_lost_it
+                                                   ? ": it is damaged, and what is left names no rank"
+                                                   : ": it names no rank, as PyTorch does in distributedInfo"));
       continue;
     }
     files.add(*trace.origin.rank, trace.origin.world_size, path);

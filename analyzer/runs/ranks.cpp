@@ -92,36 +92,60 @@ void align_clocks(RankComparison& comparison) {
   }
 }
 
+/// One rank's part in a collective, on its own clock.
+struct Attendance {
+  TimeRange range;
+  Nanoseconds wait = 0;
+  uint32_t last_rank = kNoIndex;  ///< An index. None on a tie.
+  uint32_t waiters = 0;
+};
+using AttendancesByRank = std::vector<std::vector<Attendance>>;
+
 /// `members` all have a collective at `index`.
-void add_collective(std::span<const Member> members, size_t index, std::vector<RankStanding>& standings) {
+void add_collective(std::span<const Member> members, size_t index, std::vector<RankStanding>& standings,
+                    AttendancesByRank& attendances) {
   const auto start_of = [&](const Member& member) {
     return shifted((*member.collectives)[index].range.from, standings[member.rank]);
   };
   const Member last = std::ranges::max(members, {}, start_of);
   if (!(*last.collectives)[index].is_selected) return;
-  int64_t waits = 0;
+  const bool is_tie = std::ranges::count(members, start_of(last), start_of) > 1;
+  if (!is_tie) ++standings[last.rank].started_last;
   for (const Member& member : members) {
-    const auto [from, to] = (*member.collectives)[index].range;
-    const Nanoseconds wait = std::min(start_of(last) - start_of(member), to - from);
-    RankStanding& standing = standings[member.rank];
-    ++standing.collectives;
-    accumulate(standing.waiting, wait);
-    accumulate(standing.transfer, to - from - wait);
-    accumulate(waits, wait);
+    const TimeRange range = (*member.collectives)[index].range;
+    ++standings[member.rank].collectives;
+    attendances[member.rank].push_back({range, std::min(start_of(last) - start_of(member), range.to - range.from),
+                                        is_tie ? kNoIndex : static_cast<uint32_t>(last.rank),
+                                        static_cast<uint32_t>(members.size() - 1)});
   }
-  if (std::ranges::count(members, start_of(last), start_of) > 1) return;
-  ++standings[last.rank].started_last;
-  accumulate(standings[last.rank].caused_wait, waits / (std::ssize(members) - 1));
 }
 
-void add_group(Group group, RankComparison& comparison) {
+void add_group(Group group, RankComparison& comparison, AttendancesByRank& attendances) {
   const auto count_of = [](const Member& member) { return member.collectives->size(); };
   std::ranges::stable_sort(group, std::greater(), count_of);
   comparison.counts_differ |= count_of(group.front()) != count_of(group.back());
   for (size_t index = 0;; ++index) {
     while (!group.empty() && count_of(group.back()) <= index) group.pop_back();
     if (group.size() < 2) return;
-    add_collective(group, index, comparison.standings);
+    add_collective(group, index, comparison.standings, attendances);
+  }
+}
+
+/// A rank may be in several collectives at once, and then each moment counts once.
+void add_times(std::vector<Attendance> own, RankStanding& standing, std::vector<RankStanding>& standings) {
+  const auto cover = [](Nanoseconds& covered_until, Nanoseconds from, Nanoseconds to) {
+    from = std::max(from, covered_until);
+    covered_until = std::max(from, to);
+    return covered_until - from;
+  };
+  std::ranges::stable_sort(own, {}, [](const Attendance& each) { return each.range.from; });
+  Nanoseconds waits_until = -kLatestTime;
+  Nanoseconds attends_until = -kLatestTime;
+  for (const auto& [range, whole_wait, last_rank, waiters] : own) {
+    const Nanoseconds wait = cover(waits_until, range.from, range.from + whole_wait);
+    accumulate(standing.waiting, wait);
+    accumulate(standing.transfer, cover(attends_until, range.from, range.to) - wait);
+    if (last_rank != kNoIndex) accumulate(standings[last_rank].caused_wait, wait / waiters);
   }
 }
 
@@ -145,12 +169,15 @@ RankComparison compare_ranks(std::vector<RankSummary> ranks) {
   std::map<std::string_view, Group> groups = find_groups(comparison.ranks);
   for (const auto& [name, group] : groups) comparison.drops_steps |= drop_unequal_steps(group, comparison.ranks);
   align_clocks(comparison);
+  AttendancesByRank attendances(comparison.ranks.size());
   for (auto& [name, group] : groups) {
     // Between clocks that are not aligned, a wait cannot be told from an offset.
     std::erase_if(group,
                   [&](const Member& member) { return comparison.standings[member.rank].clock_offset == kAbsent; });
-    if (!group.empty()) add_group(std::move(group), comparison);
+    if (!group.empty()) add_group(std::move(group), comparison, attendances);
   }
+  for (size_t rank = 0; rank < attendances.size(); ++rank)
+    add_times(std::move(attendances[rank]), comparison.standings[rank], comparison.standings);
   comparison.straggler = find_straggler(comparison);
   return comparison;
 }

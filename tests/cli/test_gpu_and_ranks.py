@@ -97,6 +97,32 @@ def test_a_rank_that_shares_no_group_with_the_first_is_aligned_through_another(p
     assert [rank["clock_offset_ns"] for rank in ranks] == pytest.approx([0, 100_000, 700_000], abs=1500)
 
 
+def test_a_wait_in_two_collectives_at_once_counts_once(peakscope, tmp_path):
+    def rank(number, start):
+        spans = [
+            {
+                "ph": "X",
+                "cat": "user_annotation",
+                "name": "gloo:broadcast",
+                "tid": n,
+                "ts": start + n,
+                "dur": 110 - start,
+            }
+            for n in (0, 2)
+        ]
+        return {"distributedInfo": {"rank": number}, "traceEvents": spans}
+
+    early, late = peakscope.json("ranks", rewrite(tmp_path / "ranks", [rank(0, 10), rank(1, 100)]))["ranks"]
+    assert (early["waiting_ns"], early["transfer_ns"], late["caused_wait_ns"]) == (92_000, 10_000, 92_000)
+
+
+def test_a_converted_rank_that_is_cut_is_still_that_rank(peakscope, tmp_path):
+    folder = write_ranks(tmp_path / "ranks", [Rank()] * 2)
+    peakscope("convert", folder / "worker1.json", "-o", "whole.json")
+    (folder / "worker1.json").write_text((tmp_path / "whole.json").read_text()[:-2000])
+    assert peakscope.json("ranks", folder)["missing_ranks"] == []
+
+
 def test_convert_keeps_ranks_apart_on_one_clock(peakscope, tmp_path):
     ranks = [Rank(), Rank(clock_offset=9000), Rank(activation_bytes=3 << 20, gemm=2500)]
     folder = write_ranks(tmp_path / "ranks", ranks)
