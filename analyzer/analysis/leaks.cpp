@@ -38,12 +38,32 @@ std::vector<int64_t> growths_between(const MemoryCurve& curve, const std::vector
   return growths;
 }
 
-int64_t lasting_growth(const std::vector<int64_t>& growths, const Leaks& leaks) {
-  const auto rises = std::ranges::count_if(growths, [](int64_t growth) { return growth > 0; });
-  const bool only_rises = rises > 1 && std::ranges::min(growths) >= 0;
-  if (!only_rises && leaks.piles.empty()) return 0;
-  if (leaks.bytes_per_step > 0) return leaks.bytes_per_step;
-  return (only_rises ? std::reduce(growths.begin(), growths.end()) : total_bytes(leaks.piles)) / std::ssize(growths);
+/// An optimizer makes its state in its first step, which under gradient accumulation comes late.
+void leave_out_optimizer_state(const Ownership& ownership, const DeviceOwnership& device,
+                               const std::vector<size_t>& ends, std::vector<int64_t>& growths) {
+  const auto take_back = [&](size_t record, int64_t bytes) {
+    const auto end = std::ranges::upper_bound(ends, record);
+    if (end != ends.begin() && end != ends.end()) accumulate(growths[end - ends.begin() - 1], -bytes);
+  };
+  for (const Block& block : device.curve.blocks()) {
+    if (ownership.sites[device.sites[block.allocation]].category != Category::kOptimizerState) continue;
+    take_back(block.allocation, block.bytes);
+    take_back(block.free, -block.bytes);
+  }
+}
+
+bool only_rises(const std::vector<int64_t>& growths) {
+  return std::ranges::count_if(growths, [](int64_t growth) { return growth > 0; }) > 1 &&
+         std::ranges::min(growths) >= 0;
+}
+
+int64_t lasting_growth(const Ownership& ownership, const DeviceOwnership& device, const std::vector<size_t>& ends,
+                       const std::vector<Pile>& piles) {
+  std::vector<int64_t> growths = growths_between(device.curve, ends);
+  if (piles.empty() && only_rises(growths)) leave_out_optimizer_state(ownership, device, ends, growths);
+  if (piles.empty() && !only_rises(growths)) return 0;
+  if (const int64_t usual = median(growths); usual > 0) return usual;
+  return (only_rises(growths) ? std::reduce(growths.begin(), growths.end()) : total_bytes(piles)) / std::ssize(growths);
 }
 
 /// The history of one place's blocks, in periods.
@@ -129,8 +149,9 @@ Leaks find_leaks(const Ownership& ownership, const DeviceOwnership& device, cons
   }
   std::ranges::stable_sort(leaks.piles, std::greater(), &Pile::bytes);
   leaks.retained = merge_shares(std::move(leaks.retained));
-  if (leaks.bytes_per_step != kAbsent)
-    leaks.lasting_bytes_per_step = lasting_growth(growths_between(curve, ends), leaks);
+  if (ends.size() == selection.steps.size() && ends_in_stub(selection.steps)) ends.pop_back();
+  if (!leaks.by_slices && std::ssize(ends) >= kFewestSteps)
+    leaks.lasting_bytes_per_step = lasting_growth(ownership, device, ends, leaks.piles);
   return leaks;
 }
 

@@ -99,14 +99,17 @@ std::vector<Step> join_copies(std::vector<Step> steps) {
   return joined;
 }
 
+bool ends_in_stub(const std::vector<Step>& steps) {
+  const std::vector<Nanoseconds> lengths = lengths_of(steps);
+  return steps.size() > 1 && lengths.back() < std::ranges::min(std::span(lengths).first(steps.size() - 1)) / 10;
+}
+
 std::vector<Step> complete_steps(const Selection& selection) {
   std::vector<Step> steps = selection.steps;
   std::erase_if(steps, [&](const Step& step) {
     return !selection.range.contains(step.range.from) || !selection.range.contains(step.range.to);
   });
-  const std::vector<Nanoseconds> lengths = lengths_of(steps);
-  if (steps.size() > 1 && lengths.back() < std::ranges::min(std::span(lengths).first(steps.size() - 1)) / 10)
-    steps.pop_back();
+  if (ends_in_stub(steps)) steps.pop_back();
   return steps;
 }
 

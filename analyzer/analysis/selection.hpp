@@ -43,8 +43,10 @@ Selection narrow(const Selection& whole, TimeRange events, const SelectionReques
 /// Makes one of the copies of a step that the ranks on one timeline have, and sorts the steps.
 std::vector<Step> join_copies(std::vector<Step> steps);
 
-/// The steps that lie within the selection. A last one that is under a tenth of the others is left out too: it is
-/// what remains of a loop after its last call of step().
+/// Whether the last step is under a tenth of the others: what remains of a loop after its last call of step().
+bool ends_in_stub(const std::vector<Step>& steps);
+
+/// The steps that lie within the selection, without a stub.
 std::vector<Step> complete_steps(const Selection& selection);
 
 std::vector<Nanoseconds> lengths_of(const std::vector<Step>& steps);

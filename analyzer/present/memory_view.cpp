@@ -181,12 +181,14 @@ std::vector<std::string> MemoryView::remarks(const DeviceReport& report) const {
   const auto [parameters, state] = report.estimates;
   if (parameters > 0) estimates.push_back(format_bytes(parameters) + " of parameters");
   if (state > 0) estimates.push_back(format_bytes(state) + " of optimizer state");
-  if (!estimates.empty() && ownership_.trace.origin.model_sizes.parameters == kAbsent) {
+  const ModelSizes& stored = ownership_.trace.origin.model_sizes;
+  const int64_t stored_parameters = stored.parameters != kAbsent ? stored.parameters : stored.trained_parameters;
+  if (!estimates.empty() && stored_parameters == kAbsent) {
     remarks.push_back(fmt::format("Estimated, not measured: {} older than the trace.", fmt::join(estimates, " and ")));
   }
-  if (const ModelSizes stored = ownership_.trace.origin.model_sizes;
-      stored.parameters != kAbsent && &report == devices_.data()) {
-    remarks.push_back(fmt::format("Stored with the trace: the parameters take {}{}.", format_bytes(stored.parameters),
+  if (stored_parameters != kAbsent && &report == devices_.data()) {
+    remarks.push_back(fmt::format("Stored with the trace: the {}parameters take {}{}.",
+                                  stored.parameters == kAbsent ? "trained " : "", format_bytes(stored_parameters),
                                   stored.optimizer_state == kAbsent
                                       ? ""
                                       : ", and the optimizer's state " + format_bytes(stored.optimizer_state)));
@@ -274,6 +276,7 @@ void MemoryView::write_json(JsonWriter& json) const {
     json.text(finding.text);
   });
   json.key("parameter_bytes").number(ownership_.trace.origin.model_sizes.parameters);
+  json.key("trained_parameter_bytes").number(ownership_.trace.origin.model_sizes.trained_parameters);
   json.key("optimizer_state_bytes").number(ownership_.trace.origin.model_sizes.optimizer_state);
   auto row = grid.rows.begin();
   json.key("devices").objects(devices_, [&](const DeviceReport& report) {

@@ -78,9 +78,11 @@ Findings diff_findings(const Run& before, const Run& after, const Diff& diff) {
   for (const DeviceChange& device : diff.devices) add_memory(device, largest_peak, findings);
   const auto [earlier, later] = std::pair(before.profile.model_sizes, after.profile.model_sizes);
   add_size("The size of the parameters", {earlier.parameters, later.parameters}, findings);
+  if (earlier.parameters == kAbsent || later.parameters == kAbsent)
+    add_size("The size of the trained parameters", {earlier.trained_parameters, later.trained_parameters}, findings);
   add_size("The size of the optimizer state", {earlier.optimizer_state, later.optimizer_state}, findings);
-  if (earlier.parameters == kAbsent && before.profile.estimated_parameters > 0 &&
-      after.profile.estimated_parameters > 0)
+  if (earlier.parameters == kAbsent && earlier.trained_parameters == kAbsent &&
+      before.profile.estimated_parameters > 0 && after.profile.estimated_parameters > 0)
     add_size("By estimate, the size of the parameters",
              {before.profile.estimated_parameters, after.profile.estimated_parameters}, findings);
   add_time(diff, findings);
@@ -110,7 +112,7 @@ Findings diff_remarks(const Run& before, const Run& after, const Diff& diff) {
     remarks.push_back(
         fmt::format("The number of ranks went from {} to {}.", before.ranks.world_size, after.ranks.world_size));
   for (const Run* run : {&before, &after}) {
-    if (!run->damage.empty()) remarks.push_back(fmt::format("{} lacks events: {}.", run->name, run->damage));
+    if (!run->damage.empty()) remarks.push_back(fmt::format("{} is incomplete: {}.", run->name, run->damage));
     for (const std::string& remark : run->is_folder ? run->ranks.remarks() : Findings{})
       remarks.push_back(run->name + ": " + remark);
   }

@@ -22,6 +22,7 @@ struct Wording {
 constexpr auto kWordings = std::to_array<Wording>({
     {"peak-memory", "peak memory", "memory records; record with profile_memory=True"},
     {"", "the size of the parameters", ""},
+    {"", "the size of the trained parameters", ""},
     {"", "the size of the optimizer state", ""},
     {"peak-reserved", "peak reserved memory", "reserved memory, which only a GPU's allocator records"},
     {"leak", "the leak per step", "memory records over three steps or more; --step-span makes any span the step"},
@@ -29,6 +30,10 @@ constexpr auto kWordings = std::to_array<Wording>({
 });
 
 const Wording& wording_of(Gauge gauge) { return kWordings[static_cast<size_t>(gauge)]; }
+
+bool store_all_parameters(const Run& before, const Run& after) {
+  return before.profile.model_sizes.parameters != kAbsent && after.profile.model_sizes.parameters != kAbsent;
+}
 
 /// Collects what one limit has to say of two runs.
 class Trial {
@@ -53,7 +58,7 @@ class Trial {
     for (const Run* run : {&before_, &after_}) {
       if (is_exceeded && run == &after_) continue;
       if (!run->damage.empty())
-        note(Outcome::kNotEvaluated, fmt::format("{} lacks events: {}", run->name, run->damage));
+        note(Outcome::kNotEvaluated, fmt::format("{} is incomplete: {}", run->name, run->damage));
       const auto lacking = run->lacking.find(limit_.gauge);
       if (lacking != run->lacking.end())
         note(Outcome::kNotEvaluated,
@@ -98,12 +103,18 @@ class Trial {
     const bool exceeds = limit_.is_share ? static_cast<__int128>(growth) * 1'000'000 >
                                                static_cast<__int128>(earlier.value) * limit_.amount
                                          : growth > limit_.amount;
-    const Nanoseconds spread = std::max(before_.profile.step_time.spread, after_.profile.step_time.spread);
-    const bool may_be_noise = exceeds && gauge == Gauge::kStepTime && growth <= spread;
     note(exceeds ? Outcome::kExceeded : Outcome::kHeld,
          fmt::format("{}{}{} {}{}", wording_of(gauge).subject, later.place.empty() ? "" : " on ", later.place,
                      describe_change(earlier.value, later.value, format),
-                     may_be_noise ? fmt::format(", though single steps differ by {}", format_time(spread)) : ""));
+                     exceeds && gauge == Gauge::kStepTime ? remarks_on_steps(growth) : ""));
+  }
+
+  std::string remarks_on_steps(Nanoseconds growth) const {
+    const Nanoseconds spread = std::max(before_.profile.step_time.spread, after_.profile.step_time.spread);
+    std::string text = growth <= spread ? fmt::format(", though single steps differ by {}", format_time(spread)) : "";
+    if (after_.ranks.paths.size() > 1)
+      text += fmt::format(", and rank {} is the slowest", after_.profile.rank.value_or(0));
+    return text;
   }
 
   const Limit& limit_;
@@ -144,6 +155,7 @@ std::vector<Verdict> judge(const std::vector<Limit>& limits, const Run& before, 
     trial.compare(limit.gauge);
     if (limit.gauge == Gauge::kPeakMemory) {
       trial.compare(Gauge::kParameters);
+      if (!store_all_parameters(before, after)) trial.compare(Gauge::kTrainedParameters);
       trial.compare(Gauge::kOptimizerState);
     }
     trial.doubt_damaged_runs();
@@ -169,12 +181,11 @@ std::vector<std::string> memory_caveats(const Run& before, const Run& after) {
     caveats.emplace_back(
         "GPU figures leave out what PyTorch's allocator does not hold, such as the CUDA context and NCCL's buffers.");
   if (!has_device(false)) return caveats;
-  const bool has_sizes =
-      before.profile.model_sizes.parameters != kAbsent && after.profile.model_sizes.parameters != kAbsent;
-  caveats.push_back(
-      fmt::format("CPU figures leave out memory that is older than the trace, such as weights and optimizer state{}.",
-                  has_sizes ? ", whose stored sizes are compared apart"
-                            : "; peakscope.profile(model=…) stores their sizes, so that they are compared too"));
+  caveats.push_back(fmt::format(
+      "CPU figures leave out memory that is older than the trace, such as weights and optimizer state{}.",
+      store_all_parameters(before, after)
+          ? ", whose stored sizes are compared apart"
+          : "; peakscope.profile(model=…) stores their sizes, so that all weights are compared, frozen ones too"));
   return caveats;
 }
 

@@ -156,8 +156,8 @@ Nanoseconds time_in_collectives(const Trace& trace, TimeRange range) {
 
 std::string damage_of(const Trace& trace) {
   using enum NoticeKind;
-  constexpr std::array kLosses = {kTruncated,      kCorruptCompression, kUnreadableText,      kUnusableTime,
-                                  kUnusableRecord, kLostEvents,         kOldestEventsDropped, kCudaDropped};
+  constexpr std::array kLosses = {kBrokenHeader,   kTruncated,  kCorruptCompression,  kUnreadableText, kUnusableTime,
+                                  kUnusableRecord, kLostEvents, kOldestEventsDropped, kCudaDropped};
   for (const Notice& notice : trace.notices.list()) {
     if (std::ranges::find(kLosses, notice.kind) != kLosses.end()) return std::string(notice.fault());
   }

@@ -76,7 +76,7 @@ struct Profile {
   ModelSizes model_sizes;
   int64_t estimated_parameters = 0;
   bool is_native = false;  ///< It is a capture, whose CPU memory is the heap.
-  std::string damage;      ///< Why events may be missing from it. Empty if none are.
+  std::string damage;      ///< Why part of it may be missing. Empty if none is.
 };
 
 Profile make_profile(const Trace& trace, const Selection& selection, TableOptions options = {});

@@ -45,8 +45,9 @@ void take_readings(Run& run, const Profile& profile, const std::string& rank, Pa
     ++index;
   }
   read(Gauge::kParameters, {profile.model_sizes.parameters, false, rank});
+  read(Gauge::kTrainedParameters, {profile.model_sizes.trained_parameters, false, rank});
   read(Gauge::kOptimizerState, {profile.model_sizes.optimizer_state, false, rank});
-  read(Gauge::kStepTime, {profile.step_time.value, false, rank});
+  read(Gauge::kStepTime, {profile.step_time.value});  // Ranks wait for each other, so which has it is chance.
   for (const Gauge gauge : {Gauge::kPeakMemory, Gauge::kPeakReserved, Gauge::kLeak, Gauge::kStepTime}) {
     if (!rank.empty() && !gauges.contains(gauge)) run.lacking.try_emplace(gauge, rank);
   }

@@ -6,7 +6,15 @@
 namespace peakscope {
 
 /// A figure that a limit can be put on.
-enum class Gauge : uint8_t { kPeakMemory, kParameters, kOptimizerState, kPeakReserved, kLeak, kStepTime };
+enum class Gauge : uint8_t {
+  kPeakMemory,
+  kParameters,
+  kTrainedParameters,
+  kOptimizerState,
+  kPeakReserved,
+  kLeak,
+  kStepTime
+};
 
 struct Reading {
   int64_t value = 0;
@@ -33,7 +41,7 @@ struct Run {
   std::map<Pairing, Readings> readings;
   std::map<Gauge, std::string> lacking;  ///< In a folder, a rank that has no reading of this gauge.
   RankFiles ranks;
-  std::string damage;  ///< Why events may be missing from any of its traces.
+  std::string damage;  ///< Why part of any of its traces may be missing.
 };
 
 /// By peak for folders, whose ranks use different GPUs, and where each run has a GPU that the other hardly uses.

@@ -57,8 +57,10 @@ Origin describe_origin(const ScanResult& scan, const Trace& trace) {
       if (const int64_t rank = count_in(value, "rank"); 0 <= rank && rank < kMostRanks) origin.rank = rank;
       origin.world_size = std::clamp<int64_t>(count_in(value, "world_size"), 0, kMostRanks);
     }
-    if (key == "peakscope")
-      origin.model_sizes = {count_in(value, "parameter_bytes"), count_in(value, "optimizer_state_bytes")};
+    if (key == "peakscope") {
+      origin.model_sizes = {count_in(value, "parameter_bytes"), count_in(value, "trained_parameter_bytes"),
+                            count_in(value, "optimizer_state_bytes")};
+    }
     if (key == "deviceProperties") {
       json::for_each_element(value, [&](std::string_view gpu) { origin.gpu_names.push_back(member_of(gpu, "name")); });
     }

@@ -238,6 +238,7 @@ enum class Format : uint8_t { kChromeJson, kMemorySnapshot, kCapture };
 /// Sizes that the recording program measured and stored.
 struct ModelSizes {
   int64_t parameters = kAbsent;
+  int64_t trained_parameters = kAbsent;  ///< Those that an optimizer holds, which leaves out frozen ones.
   int64_t optimizer_state = kAbsent;
 };
 

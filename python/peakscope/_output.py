@@ -42,11 +42,22 @@ class Output:
 
     def remove_earlier(self, world_size: int | None) -> None:
         """Also the files of ranks that this run does not have."""
+        if self._own_files(self._summaries):
+            (self._folder / "index.html").unlink(missing_ok=True)
         for folder in list(self._earlier_folders()):
             for path in folder.glob("rank*.*") if world_size and self._stem == "rank0" else ():
                 if (found := re.match(r"rank(\d+)\.", path.name)) and int(found[1]) >= (world_size or 0):
                     path.unlink()
             self._remove(folder)
+
+    def others_files(self) -> set[tuple[Path, int]]:
+        """Each with the time when it was written."""
+        found = set()
+        for folder in self._earlier_folders():
+            for path in set(folder.glob("rank*.*")) - set(self._own_files(folder)):
+                with suppress(FileNotFoundError):  # Its rank has just removed it.
+                    found.add((path, path.stat().st_mtime_ns))
+        return found
 
     def adopt_earlier(self) -> None:
         """A resumed run finishes, indexes and prunes the cycles that a killed one has left."""

@@ -83,6 +83,7 @@ class Profile:
         self._depth = self._step_in_epoch = self._steps_in_cycle = 0
         self._cycle: Literal["warm", "active"] | None = None
         self._has_stepped = False
+        self._older_files: set[tuple[Path, int]] = set()
         if collectors is None:
             collectors = _default_collectors()
         self.enable(*([collectors] if isinstance(collectors, str) else collectors))
@@ -128,6 +129,7 @@ class Profile:
         try:
             if self._overwrites:
                 self._output.remove_earlier(_devices.world_size())
+                self._older_files = self._output.others_files()
             if self._resumes:
                 self._output.adopt_earlier()
             _native.mirror_all_scopes(self._mirrors)
@@ -258,6 +260,12 @@ class Profile:
         self.traces = self._output.merge_traces(has_heap=self._setup.heap)
         if not self.traces and error is None:
             warnings.warn("the run ended before the schedule recorded a step", stacklevel=3)
+        if self._older_files and self._older_files & self._output.others_files():
+            warnings.warn(
+                f"{self.out_dir} also holds files of other ranks that are older than this profile; "
+                "remove them if they are an earlier run's",
+                stacklevel=3,
+            )
         if self._reports:
             self.report = self._output.write_reports(self.traces)
 

@@ -60,6 +60,13 @@ def test_stored_model_sizes_are_gated(peakscope, tmp_path):
     assert "size of the parameters grew" in peakscope("diff", old, new, "--fail-on", "peak-memory=5%", status=1).stderr
 
 
+def test_trained_parameters_are_compared_only_with_their_like(peakscope, tmp_path):
+    sizes = [{"parameter_bytes": 900, "trained_parameter_bytes": 100}, {"trained_parameter_bytes": 200}]
+    old, new = (write_trace(tmp_path / f"{n}.json", header={"peakscope": each}) for n, each in enumerate(sizes))
+    assert "trained parameters grew" in peakscope("diff", old, new, "--fail-on", "peak-memory=5%", status=1).stderr
+    assert "not compared" in peakscope.json("diff", new, old, "--fail-on", "peak-memory=5%")["verdicts"][0]["message"]
+
+
 @pytest.mark.parametrize(
     ("limit", "spoil", "cause"),
     [
@@ -68,6 +75,7 @@ def test_stored_model_sizes_are_gated(peakscope, tmp_path):
         ("peak-memory=5%", lambda text: text.replace("[memory]", "other"), "memory records"),
         ("peak-reserved=5%", lambda text: text.replace("Total Reserved", "other"), "reserved"),
         ("peak-memory=5%", lambda text: text[: len(text) // 2], "truncated"),
+        ("peak-memory=5%", lambda text: "{? " + text[1:], "unreadable fields"),
         ("peak=5%", str, "no limit"),
         ("peak-memory=-5%", str, "no percentage"),
         ("step-time=5", str, "no time"),
@@ -126,6 +134,7 @@ def test_a_folder_shows_the_rows_of_the_rank_that_the_others_wait_for(peakscope,
     answer = peakscope.json("diff", old, new)
     assert (answer["runs"][1]["rank"], answer["runs"][1]["memory_rank"]) == (1, 0)
     assert {row["name"] for row in answer["rows"][:2]} == {"aten::mm", "gemm"}
+    assert "rank 1 is the slowest" in peakscope("diff", old, new, "--fail-on", "step-time=5%", status=1).stderr
 
 
 def test_a_few_bytes_on_another_gpu_do_not_mismatch_the_devices(peakscope, tmp_path):
@@ -177,6 +186,13 @@ def test_only_growth_that_lasts_is_a_leak(peakscope, tmp_path, levels, status):
         "leak=0",
         status=status,
     )
+
+
+@pytest.mark.parametrize(("steps", "status"), [(2, 2), (3, 1)])
+def test_what_follows_the_last_step_is_no_step_of_a_leak(peakscope, tmp_path, steps, status):
+    flat = write_steps(tmp_path / "a.json", [[1000]] * 6, [1] * 6)
+    cut = write_steps(tmp_path / "b.json", [[1000]] * steps + [[]], [*range(1, steps + 1), steps])
+    peakscope("diff", flat, cut, "--fail-on", "leak=0", status=status)
 
 
 @pytest.mark.parametrize("later", [[10_000], []])

@@ -51,10 +51,12 @@ def test_an_epoch_that_ends_in_warm_up_keeps_its_markers(tmp_path):
     assert [row["name"] for row in peakscope.load(trace).table()] == ["warming"]
 
 
-def test_scopes_hold_pytorchs_operators_and_the_trace_holds_the_sizes(tmp_path):
+@pytest.mark.parametrize("names_model", [False, True])
+def test_scopes_hold_pytorchs_operators_and_the_trace_holds_the_sizes(tmp_path, names_model):
     model = torch.nn.Linear(128, 64).bfloat16()
-    optimizer = torch.optim.SGD(model.parameters(), momentum=0.9)
-    with peakscope.profile(tmp_path, schedule=peakscope.schedule(active=3)) as profile:
+    optimizer = torch.optim.SGD([model.weight], momentum=0.9)
+    schedule = peakscope.schedule(active=3)
+    with peakscope.profile(tmp_path, schedule=schedule, model=model if names_model else None) as profile:
         for _ in range(4):
             with peakscope.scope("forward"):
                 kept = torch.ones(1 << 18)
@@ -67,7 +69,8 @@ def test_scopes_hold_pytorchs_operators_and_the_trace_holds_the_sizes(tmp_path):
     forward = next(row for row in trace.table() if row["name"] == "forward")
     assert forward["calls"] == 3
     assert forward["cpu_allocated_bytes"] > 3 << 20
-    assert (trace.memory()["parameter_bytes"], trace.memory()["optimizer_state_bytes"]) == (2 * 8256, 2 * 8256)
+    sizes = [trace.memory()[f"{name}_bytes"] for name in ("parameter", "trained_parameter", "optimizer_state")]
+    assert sizes == [2 * 8256 if names_model else None, 2 * 8192, 2 * 8192]
     assert sorted(path.name for path in profile.traces[0].parent.iterdir()) == ["rank0.html", "rank0.json.gz"]
 
 
@@ -120,6 +123,8 @@ def test_a_profile_is_finished_at_exit_but_not_by_a_forked_child(script, tmp_pat
         ({"collectors": ["cuda", "torch"]}, ValueError, "CUPTI"),
         ({"collectors": ["heap"]}, ValueError, "record --heap"),
         ({"collectors": ["nonsense"]}, KeyError, "nonsense"),
+        ({"model": torch.nn.Linear(1, 1).state_dict()}, ValueError, "Module"),
+        ({"optimizer": "adam"}, ValueError, "Optimizer"),
         ({"keep": 0}, ValueError, "keep"),
     ],
 )
@@ -151,6 +156,18 @@ def test_a_rerun_overwrites_only_when_told_and_old_cycles_can_go(tmp_path):
     assert run(2, first_step=6)[:3] == ["epoch0-step5", "epoch0-step7", "epoch0-step7.2"]
     assert run(2, overwrite=True) == ["epoch0-step1", "index.html", "notes.txt"]
     assert run(2, enabled=False) == ["epoch0-step1", "index.html", "notes.txt"]
+
+
+def test_what_overwriting_leaves_of_an_earlier_run_is_pointed_out(tmp_path, monkeypatch):
+    def run(rank, **options):
+        monkeypatch.setenv("RANK", str(rank))
+        peakscope.profile(tmp_path, collectors=[], **options)(spin)()
+
+    run(0)
+    run(1)
+    with pytest.warns(UserWarning, match="other ranks"):
+        run(0, overwrite=True, report=False)
+    assert not (tmp_path / "index.html").exists()
 
 
 @peakscope.scope

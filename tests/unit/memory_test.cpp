@@ -137,6 +137,18 @@ TEST(Leaks, GrowthInTheFirstStepAloneIsNone) {
   EXPECT_TRUE(analysis.devices[0].leaks.piles.empty());
 }
 
+TEST(Leaks, OptimizerStateThatComesLateDoesNotLast) {
+  const auto lasting_growth = [](std::string_view name) {
+    const Analysis analysis(loop(4, [&](Events& events, int step, int start) {
+      if (step == 2) events.insert(events.end(), {span(name, start + 30, start + 40), record(start + 35, 6000, 1)});
+      if (step == 3) events.push_back(record(start + 15, 3000, 2));
+    }));
+    return analysis.devices[0].leaks.lasting_bytes_per_step;
+  };
+  EXPECT_EQ(lasting_growth("Optimizer.step#Adam.step"), 0);
+  EXPECT_EQ(lasting_growth("aten::clone"), 3000);
+}
+
 TEST(Leaks, ABlockKeptEveryFourthStepIsOne) {
   const Analysis analysis(loop(12, [](Events& events, int step, int start) {
     events.push_back(record(start + 15, 4096, step));

@@ -24,6 +24,10 @@ def refuse_second_profiler() -> None:
         raise ValueError("torch.profiler is running already")
 
 
+def _given(argument: object) -> list[Any]:
+    return [each for each in _devices.leaves(argument) if each is not None]
+
+
 @dataclass
 class Torch(Collector):
     """Drives torch.profiler. `cuda` is on by default where there is a GPU. `metadata` is stored with each trace."""
@@ -36,6 +40,10 @@ class Torch(Collector):
 
     def configure(self, setup: Setup) -> None:
         refuse_second_profiler()
+        if not all(hasattr(each, "parameters") for each in _given(setup.model)):
+            raise ValueError("model must be a torch.nn.Module, or a list or dict of them")
+        if not all(hasattr(each, "param_groups") for each in _given(setup.optimizer)):
+            raise ValueError("optimizer must be a torch.optim.Optimizer, or a list or dict of them")
         if self._uses_cuda() and os.environ.get("PEAKSCOPE_CUDA") == "1":
             setup.claim_cupti("peakscope record --cuda")
         if self.cuda is not False:
@@ -54,7 +62,7 @@ class Torch(Collector):
         self._setup = setup
         self._profiler: Any = None
         self._is_active = False
-        self._optimizers = {id(each): each for each in _devices.leaves(setup.optimizer) if each is not None}
+        self._optimizers = {id(each): each for each in _given(setup.optimizer)}
         self._hook = None if self._optimizers else register_optimizer_step_post_hook(self._note_optimizer)
 
     def _note_optimizer(self, optimizer: Any, *_: object) -> None:
@@ -104,11 +112,12 @@ class Torch(Collector):
         optimizers = list(self._optimizers.values())
         if self._hook is not None:
             self._optimizers.clear()
-        parameters = [p for each in _devices.leaves(self._setup.model) if each is not None for p in each.parameters()]
-        parameters += [p for each in optimizers for group in each.param_groups for p in group["params"]]
+        trained = [p for each in optimizers for group in each.param_groups for p in group["params"]]
         state = [leaf for leaf in _devices.leaves([each.state for each in optimizers]) if torch.is_tensor(leaf)]
-        sizes = {"parameter_bytes": _devices.bytes_of(parameters)} if parameters else {}
-        return sizes | ({"optimizer_state_bytes": _devices.bytes_of(state)} if optimizers else {})
+        tensors = {"trained_parameter_bytes": trained, "optimizer_state_bytes": state} if optimizers else {}
+        if models := _given(self._setup.model):
+            tensors["parameter_bytes"] = [p for each in models for p in each.parameters()] + trained
+        return {key: _devices.bytes_of(each) for key, each in tensors.items()}
 
     def save(self, folder: Path, stem: str) -> None:
         profiler, self._profiler = self._profiler, None
