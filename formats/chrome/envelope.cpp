@@ -56,7 +56,7 @@ class Head {
         continue;
       }
       from = skip_space(found + key.size());
-      if (text_[from] != ':') continue;
+      if (text_[from] != ':' || (found > 0 && text_[found - 1] == '\\')) continue;
       from = skip_space(from + 1);
       if (text_[from] == '[') return from + 1;
     }

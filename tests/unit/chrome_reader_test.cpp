@@ -165,6 +165,11 @@ TEST(Repair, ReadsOnAfterAnEarlyEnd) {
   }
 }
 
+TEST(ChromeReader, AKeyThatEndsLikeTheEventsKeyIsAnotherField) {
+  const std::string text = fmt::format(R"({{"old \"traceEvents":[],"traceEvents":[{}]}})", span("a", 1, 2));
+  EXPECT_THAT(spans_of(read_text(text, {.strict = true})), ElementsAre("a 1-2"));
+}
+
 TEST(Repair, ALogBeforeATraceCostsNothingOfIt) {
   const std::string event = span("a", 1, 2);
   const std::string object = fmt::format(R"({{"baseTimeNanoseconds":7,{}"traceEvents":[{}]}})", "\n", event);
