@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "analyzer/analysis/coverage.hpp"
 #include "analyzer/analysis/thread_walk.hpp"
 #include "formats/model/roles.hpp"
 
@@ -71,13 +72,12 @@ std::vector<bool> find_wide_names(const Trace& trace, TimeRange range) {
   std::vector<Nanoseconds> times(trace.strings.size());
   Nanoseconds total = 0;
   for (const Track& track : trace.tracks) {
-    for (Nanoseconds covered_until = -kLatestTime; const Span& span : track.spans) {
+    for (Coverage busy; const Span& span : track.spans) {
       if (track.kind != TrackKind::kThread || !is_telling(trace.label(span))) continue;
       const auto [start, end] = std::pair(range.clamp(span.start), range.clamp(span.end));
       accumulate(times[static_cast<size_t>(trace.label(span).name)],
                  trace.label(span).role == Role::kStep ? kLatestTime : end - start);
-      accumulate(total, std::max(end, covered_until) - std::max(start, covered_until));
-      covered_until = std::max(covered_until, end);
+      accumulate(total, busy.add({start, end}));
     }
   }
   std::vector<bool> is_wide;

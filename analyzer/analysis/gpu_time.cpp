@@ -2,42 +2,10 @@
 
 #include <map>
 
+#include "analyzer/analysis/coverage.hpp"
 #include "formats/model/adaptive_sort.hpp"
 
 namespace peakscope {
-namespace {
-
-/// The time that some ranges cover, up to each of a sorted list of cuts.
-class Coverage {
- public:
-  explicit Coverage(const std::vector<Nanoseconds>& cuts) : cuts_(cuts) {}
-
-  /// Ranges come by start.
-  void add(TimeRange range) {
-    range.from = std::max(range.from, covered_until_);
-    if (range.to <= range.from) return;
-    while (sums_.size() < cuts_.size() && cuts_[sums_.size()] < range.to)
-      sums_.push_back(total_ + std::max<Nanoseconds>(cuts_[sums_.size()] - range.from, 0));
-    total_ += range.to - range.from;
-    covered_until_ = range.to;
-  }
-
-  /// Both ends must be cuts.
-  Nanoseconds within(TimeRange range) const { return until(range.to) - until(range.from); }
-
- private:
-  Nanoseconds until(Nanoseconds cut) const {
-    const auto place = static_cast<size_t>(std::ranges::lower_bound(cuts_, cut) - cuts_.begin());
-    return place < sums_.size() ? sums_[place] : total_;
-  }
-
-  const std::vector<Nanoseconds>& cuts_;
-  std::vector<Nanoseconds> sums_;
-  Nanoseconds total_ = 0;
-  Nanoseconds covered_until_ = -kLatestTime;
-};
-
-}  // namespace
 
 Workloads find_workloads(const Trace& trace, TimeRange range) {
   Workloads found;

@@ -78,7 +78,7 @@ Findings diff_findings(const Run& before, const Run& after, const Diff& diff) {
   for (const DeviceChange& device : diff.devices) add_memory(device, largest_peak, findings);
   const auto [earlier, later] = std::pair(before.profile.model_sizes, after.profile.model_sizes);
   add_size("The size of the parameters", {earlier.parameters, later.parameters}, findings);
-  if (earlier.parameters == kAbsent || later.parameters == kAbsent)
+  if (!store_all_parameters(before, after))
     add_size("The size of the trained parameters", {earlier.trained_parameters, later.trained_parameters}, findings);
   add_size("The size of the optimizer state", {earlier.optimizer_state, later.optimizer_state}, findings);
   if (earlier.parameters == kAbsent && earlier.trained_parameters == kAbsent &&

@@ -31,10 +31,6 @@ constexpr auto kWordings = std::to_array<Wording>({
 
 const Wording& wording_of(Gauge gauge) { return kWordings[static_cast<size_t>(gauge)]; }
 
-bool store_all_parameters(const Run& before, const Run& after) {
-  return before.profile.model_sizes.parameters != kAbsent && after.profile.model_sizes.parameters != kAbsent;
-}
-
 /// Collects what one limit has to say of two runs.
 class Trial {
  public:

@@ -1,5 +1,6 @@
 #include "analyzer/runs/ranks.hpp"
 
+#include "analyzer/analysis/coverage.hpp"
 #include "analyzer/analysis/statistics.hpp"
 #include "formats/model/arithmetic.hpp"
 
@@ -133,18 +134,13 @@ void add_group(Group group, RankComparison& comparison, AttendancesByRank& atten
 
 /// A rank may be in several collectives at once, and then each moment counts once.
 void add_times(std::vector<Attendance> own, RankStanding& standing, std::vector<RankStanding>& standings) {
-  const auto cover = [](Nanoseconds& covered_until, Nanoseconds from, Nanoseconds to) {
-    from = std::max(from, covered_until);
-    covered_until = std::max(from, to);
-    return covered_until - from;
-  };
   std::ranges::stable_sort(own, {}, [](const Attendance& each) { return each.range.from; });
-  Nanoseconds waits_until = -kLatestTime;
-  Nanoseconds attends_until = -kLatestTime;
+  Coverage waiting;
+  Coverage attending;
   for (const auto& [range, whole_wait, last_rank, waiters] : own) {
-    const Nanoseconds wait = cover(waits_until, range.from, range.from + whole_wait);
+    const Nanoseconds wait = waiting.add({range.from, range.from + whole_wait});
     accumulate(standing.waiting, wait);
-    accumulate(standing.transfer, cover(attends_until, range.from, range.to) - wait);
+    accumulate(standing.transfer, attending.add(range) - wait);
     if (last_rank != kNoIndex) accumulate(standings[last_rank].caused_wait, wait / waiters);
   }
 }

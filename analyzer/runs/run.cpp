@@ -24,9 +24,8 @@ Nanoseconds own_step_time(const Profile& profile) {
                            : profile.duration - profile.collective_time;
 }
 
-/// `rank` is empty for a single trace.
-void take_readings(Run& run, const Profile& profile, const std::string& rank, Pairing pairing) {
-  Readings& readings = run.readings[pairing];
+/// Keeps the higher of each reading. Returns the gauges that this profile has.
+std::set<Gauge> add_readings(Readings& readings, const Profile& profile, const std::string& rank, Pairing pairing) {
   std::set<Gauge> gauges;
   const auto read = [&](Gauge gauge, const Reading& reading, const std::string& slot = "") {
     if (reading.value == kAbsent) return;
@@ -48,14 +47,18 @@ void take_readings(Run& run, const Profile& profile, const std::string& rank, Pa
   read(Gauge::kTrainedParameters, {profile.model_sizes.trained_parameters, false, rank});
   read(Gauge::kOptimizerState, {profile.model_sizes.optimizer_state, false, rank});
   read(Gauge::kStepTime, {profile.step_time.value});  // Ranks wait for each other, so which has it is chance.
+  return gauges;
+}
+
+/// `rank` is empty for a single trace.
+void take_readings(Run& run, const Profile& profile, const std::string& rank) {
+  std::set<Gauge> gauges;
+  for (const Pairing pairing : {Pairing::kByNumber, Pairing::kByPeak})
+    gauges.merge(add_readings(run.readings[pairing], profile, rank, pairing));
   for (const Gauge gauge : {Gauge::kPeakMemory, Gauge::kPeakReserved, Gauge::kLeak, Gauge::kStepTime}) {
     if (!rank.empty() && !gauges.contains(gauge)) run.lacking.try_emplace(gauge, rank);
   }
   if (!profile.damage.empty() && run.damage.empty()) run.damage = profile.damage + (rank.empty() ? "" : " in ") + rank;
-}
-
-void take_readings(Run& run, const Profile& profile, const std::string& rank) {
-  for (const Pairing pairing : {Pairing::kByNumber, Pairing::kByPeak}) take_readings(run, profile, rank, pairing);
 }
 
 /// On a tie the lower rank is the slower, so that the files' order has no say.
@@ -82,6 +85,10 @@ void add_rank(Run& run, Profile profile) {
 }
 
 }  // namespace
+
+bool store_all_parameters(const Run& before, const Run& after) {
+  return before.profile.model_sizes.parameters != kAbsent && after.profile.model_sizes.parameters != kAbsent;
+}
 
 Pairing pairing_of(const Run& before, const Run& after) {
   if (before.is_folder || after.is_folder) return Pairing::kByPeak;

@@ -44,6 +44,9 @@ struct Run {
   std::string damage;  ///< Why part of any of its traces may be missing.
 };
 
+/// Whether both know the size of all parameters. Otherwise that of the trained ones is compared.
+bool store_all_parameters(const Run& before, const Run& after);
+
 /// By peak for folders, whose ranks use different GPUs, and where each run has a GPU that the other hardly uses.
 Pairing pairing_of(const Run& before, const Run& after);
 

@@ -18,7 +18,7 @@ decorated: "weakref.WeakSet[Callable[..., Any]]" = weakref.WeakSet()
 observers: list[Callable[[Callable[..., Any]], None]] = []
 
 
-def _plain(function: Callable[..., Any], context: Context) -> Callable[..., Any]:
+def plain(function: Callable[..., Any], context: Context) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         with context:
             return function(*args, **kwargs)
@@ -87,8 +87,12 @@ def within(context: Context, function: F) -> F:
         (inspect.iscoroutinefunction, _coroutine),
         (inspect.isgeneratorfunction, _generator),
     ]
-    wrap = next((wrap for is_kind, wrap in kinds if is_kind(function)), _plain)
+    wrap = next((wrap for is_kind, wrap in kinds if is_kind(function)), plain)
     return cast(F, functools.wraps(function)(wrap(function, context)))
+
+
+def runs_after_its_call(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function)
 
 
 def name_of(function: object) -> str:

@@ -45,9 +45,8 @@ class Output:
         if self._own_files(self._summaries):
             (self._folder / "index.html").unlink(missing_ok=True)
         for folder in list(self._earlier_folders()):
-            for path in folder.glob("rank*.*") if world_size and self._stem == "rank0" else ():
-                if (found := re.match(r"rank(\d+)\.", path.name)) and int(found[1]) >= (world_size or 0):
-                    path.unlink()
+            if world_size and self._stem == "rank0":
+                _remove_ranks_from(world_size, folder)
             self._remove(folder)
 
     def others_files(self) -> set[tuple[Path, int]]:
@@ -139,6 +138,12 @@ class Output:
                 self._folder,
             )
         return self._folder / "index.html"
+
+
+def _remove_ranks_from(first: int, folder: Path) -> None:
+    for path in folder.glob("rank*.*"):
+        if (found := re.match(r"rank(\d+)\.", path.name)) and int(found[1]) >= first:
+            path.unlink()
 
 
 def _natural_order(path: Path) -> list[str | int]:

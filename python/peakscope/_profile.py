@@ -2,7 +2,6 @@
 
 import atexit
 import functools
-import inspect
 import os
 import sys
 import threading
@@ -15,7 +14,7 @@ from typing import Any, Literal, cast
 
 from . import _devices, _native
 from ._analysis import PathLike
-from ._decorate import F
+from ._decorate import F, plain, runs_after_its_call
 from ._output import Output
 from ._schedule import RECORDING, Action, Schedule
 from .collectors import BUILT_IN, Collector, Setup, create
@@ -143,14 +142,13 @@ class Profile:
             self.finish(error)
             raise
 
-    def _is_running(self) -> bool:
-        # A forked child has a copy of this object, and none of its files.
-        return self.state == "started" and self._process == os.getpid()
-
     def _can_move_on(self) -> bool:
-        if self._is_running() and self._setup.thread not in (None, threading.current_thread()):
+        # A forked child has a copy of this object, and none of its files.
+        if self.state != "started" or self._process != os.getpid():
+            return False
+        if self._setup.thread not in (None, threading.current_thread()):
             raise RuntimeError("PyTorch's profiler belongs to the thread that started the profile; use it there")
-        return self._is_running()
+        return True
 
     def _begin_step(self) -> None:
         self.action = self._schedule(self._step_in_epoch) if self._schedule else Action.ACTIVE
@@ -271,15 +269,9 @@ class Profile:
 
     def __call__(self, function: F) -> F:
         """Profiles the function's first call."""
-        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        if runs_after_its_call(function):
             raise TypeError("a coroutine or generator runs after its call; put `with profile:` inside it")
-
-        @functools.wraps(function)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            with self:
-                return function(*args, **kwargs)
-
-        return cast(F, wrapper)
+        return cast(F, functools.wraps(function)(plain(function, self)))
 
     def __enter__(self) -> "Profile":
         self.start()

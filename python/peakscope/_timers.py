@@ -1,13 +1,13 @@
 """Timers that wait for the device."""
 
 import functools
-import inspect
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar
 
 from . import _devices, _native
+from ._decorate import runs_after_its_call
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Timers:
         """The same as a decorator."""
 
         def decorate(function: Callable[P, T]) -> Callable[P, T]:
-            if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            if runs_after_its_call(function):
                 raise TypeError("a timer would see only the creation of a coroutine or generator; use peakscope.scope")
 
             @functools.wraps(function)
